@@ -12,6 +12,7 @@ export interface ControlPlane {
   /** Works once the API server has made its certificate. */
   writeKubeconfigs(): void;
   kubeconfig: string;
+  etcdUrl: string;
 }
 
 const command = (program: string, flags: Record<string, string | number | boolean>): string[] => [
@@ -39,6 +40,7 @@ export async function prepareControlPlane(dir: string): Promise<ControlPlane> {
 
   return {
     kubeconfig: join(dir, 'kubeconfig'),
+    etcdUrl: etcd,
     writeKubeconfigs() {
       const authority = readFileSync(certificate, 'base64');
       for (const { file, token } of users) write(file, kubeconfigText(apiPort, authority, token));

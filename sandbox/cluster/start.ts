@@ -17,6 +17,8 @@ export interface ClusterOptions {
 export interface LocalCluster {
   /** The path of an administrator's kubeconfig. */
   kubeconfig: string;
+  /** For a test that must store objects with UIDs of its choosing, which the API server never allows. */
+  etcdUrl: string;
   /** Kills the API server, and resolves when a new one is ready at the same address. */
   restartApiServer(): Promise<void>;
   stop(): Promise<void>;
@@ -32,7 +34,7 @@ export async function startCluster(
 ): Promise<LocalCluster> {
   mkdirSync(dir, { recursive: true });
   const plane = await prepareControlPlane(dir);
-  const { kubeconfig } = plane;
+  const { kubeconfig, etcdUrl } = plane;
   const daemons: Daemon[] = [];
   const logOf = (name: string): string => join(dir, 'logs', `${name}.log`);
   const run = (name: string, command: string[]): Daemon => {
@@ -69,7 +71,7 @@ export async function startCluster(
       await apiServer.stop();
       apiServer = await startApiServer();
     };
-    return { kubeconfig, restartApiServer, stop };
+    return { kubeconfig, etcdUrl, restartApiServer, stop };
   } catch (error) {
     await stop();
     throw error;
