@@ -113,12 +113,14 @@ export function wasRolledOut({ outcome }: ReleaseSummary): boolean {
   return outcome === 'healthy' || outcome === 'applied';
 }
 
-/** The releases that history no longer keeps: all but the last ten, the current and the last healthy one. */
-export function expiredReleases(record: History): ReleaseSummary[] {
+/**
+ * The releases that history no longer keeps. It keeps the last ten, the last healthy one, the current one and
+ * what that restores, and `replaced`, which is current again if the deploy under way is undone.
+ */
+export function expiredReleases(record: History, replaced?: number): ReleaseSummary[] {
   const healthy = record.releases.findLast((release) => release.outcome === 'healthy');
-  return record.releases
-    .slice(0, -KEPT_RELEASES)
-    .filter((release) => release !== healthy && release.number !== record.current);
+  const needed = [healthy?.number, record.current, currentRelease(record)?.rollbackOf, replaced];
+  return record.releases.slice(0, -KEPT_RELEASES).filter(({ number }) => !needed.includes(number));
 }
 
 function addressOf(app: string, number: number, part: number): Address {
