@@ -93,10 +93,15 @@ export class Family {
     return index;
   }
 
-  async #upstream(app: App): Promise<KubeObject[]> {
+  /** The apps that one depends on, directly or not, nearest first. */
+  dependenciesOf(app: App): App[] {
     const names = new Set(app.dependsOn);
     for (const name of names) for (const above of this.#apps.get(name)?.dependsOn ?? []) names.add(above);
-    const apps = [...names].flatMap((name) => this.#apps.get(name) ?? []);
+    return [...names].flatMap((name) => this.#apps.get(name) ?? []);
+  }
+
+  async #upstream(app: App): Promise<KubeObject[]> {
+    const apps = this.dependenciesOf(app);
     const outlines = await Promise.all(apps.map((other) => this.#outline(other)));
     const homes = apps.map(({ namespace: name }) => ({
       apiVersion: 'v1',

@@ -1,6 +1,9 @@
 import pLimit from 'p-limit';
 import type { App } from '../config/app.ts';
+import { readRecord } from '../release/records.ts';
+import type { AppRecord } from '../release/types.ts';
 import { deployApp } from './app.ts';
+import { pinnedDependency } from './dependencies.ts';
 import { expectedProblems, isFailure, resultOf } from './result.ts';
 import { rosterOf, type Roster } from './roster.ts';
 import { skip } from './skip.ts';
@@ -34,7 +37,7 @@ export async function deploySource(session: Session, request: SourceRequest): Pr
   const priorTo = (app: App): App[] =>
     app.delete
       ? roster.apps.filter((other) => other.delete && other.dependsOn.includes(app.name))
-      : app.dependsOn.flatMap((name) => byName.get(name) ?? []);
+      : roster.family.dependenciesOf(app).filter(({ name }) => byName.has(name));
   const deploy = async (app: App): Promise<AppResult> => {
     const job = { session, request, roster, app };
     const skipped = await skip(job);
@@ -43,6 +46,12 @@ export async function deploySource(session: Session, request: SourceRequest): Pr
     const failed = prior.find(({ outcome }) => isFailure(outcome));
     if (failed)
       return resultOf(app.name, 'blocked', { notes: [`It waits for ${failed.app}, which failed.`] });
+    // An app can have been rolled back since the roster was read.
+    const records = new Map<string, AppRecord | undefined>(roster.records);
+    for (const { app: name } of prior.filter(({ outcome }) => outcome === 'held'))
+      records.set(name, await readRecord(session.system, name));
+    const pinned = await pinnedDependency(job, records);
+    if (pinned) return resultOf(app.name, 'blocked', { problems: [pinned] });
     return limit(() =>
       session.pause?.aborted || prior.some(({ outcome }) => outcome === 'pending')
         ? resultOf(app.name, 'pending')

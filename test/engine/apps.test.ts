@@ -44,6 +44,48 @@ describe('several apps', () => {
     expect(await stage.get('ConfigMap', 'web')).toBeUndefined();
   });
 
+  test.concurrent.each([
+    ['a push', pushing],
+    ['the CLI', () => new Stage()],
+  ])('through %s, no app deploys past a dependency that a rollback pins', async (_name, make) => {
+    const stage = make();
+    const version = (db, web) =>
+      source(stage, {
+        web: { manifests: [configMap('web', { web })], dependsOn: ['api'] },
+        api: { manifests: [configMap('api')], dependsOn: ['db'] },
+        db: [configMap('db', { db })],
+      });
+    await stage.deployed(version('1', '1'));
+    await stage.deployed(version('2', '1'));
+    await stage.rollback({ app: `${stage.name}-db` });
+    expect(outcomes(await stage.deployAll())).toEqual({ web: 'healthy', api: 'healthy', db: 'held' });
+
+    const why = /-web depends on \S+-db, which is pinned by a rollback/;
+    expect((await stage.plan(version('2', '2'))).skipped).toMatch(why);
+    const result = await stage.deployAll();
+    expect(outcomes(result)).toEqual({ web: 'blocked', api: 'healthy', db: 'held' });
+    expect(errorsOf(result.apps[0])).toMatch(why);
+    expect((await stage.deploy(undefined, { app: `${stage.name}-web` })).outcome).toBe('blocked');
+    expect((await stage.get('ConfigMap', 'web')).data).toEqual({ web: '1' });
+
+    expect((await stage.plan(version('3', '2'))).skipped).toBeUndefined();
+    await stage.deployed();
+    expect((await stage.get('ConfigMap', 'web')).data).toEqual({ web: '2' });
+  });
+
+  test.concurrent('a failure holds back a dependent of an app that needs no deploy', async () => {
+    const stage = pushing();
+    const version = (db, web) =>
+      source(stage, {
+        web: { manifests: [configMap('web', { web })], dependsOn: ['api'] },
+        api: { manifests: [configMap('api')], dependsOn: ['db'] },
+        db,
+      });
+    await stage.deployed(version([configMap('db')], '1'));
+    const result = await stage.deployAll(version([job('db', { image: 'example/crash' })], '2'));
+    expect(outcomes(result)).toEqual({ web: 'blocked', api: 'healthy', db: 'unhealthy' });
+  });
+
   test.concurrent('an app can use the CRD of one that it depends on, in a plan and in a deploy', async () => {
     const stage = new Stage();
     const files = source(stage, {
