@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { hasStatus } from '../cluster/errors.ts';
 import { cloneJson, valueAt } from '../object/json.ts';
+import { APP_LABEL, OWNER_ANNOTATION } from '../object/names.ts';
 import { Failure } from '../object/problem.ts';
 import { nameOf } from '../object/ref.ts';
 import type { KubeObject } from '../object/types.ts';
+import { markFor } from '../plan/claims.ts';
 import { dataHeldBy } from '../plan/data.ts';
-import type { HookRun } from '../plan/hooks.ts';
+import { nameOfRun, type HookRun } from '../plan/hooks.ts';
+import { isOwed } from '../plan/install-hooks.ts';
 import { deletesItself } from '../plan/judge.ts';
 import { applyManifest } from '../plan/nulls.ts';
 import { inOrder, rankOf } from '../plan/order.ts';
@@ -20,13 +23,17 @@ import { awaitHealthy, deadlineFor, requireGone } from './waits.ts';
 
 const RUN_ANNOTATION = 'pilotboat.dev/run';
 
-/** Runs hooks one after another, skipping those that this release has run. Gives how many it ran. */
+/** Runs hooks one after another, skipping those that are done. Gives how many it ran. */
 export async function runHooks(run: Run, runs: HookRun[]): Promise<number> {
   const { hooksDone = [] } = run.ledger.record.rollout!;
   const ordered = inOrder(runs, ({ hook }) => ({ wave: hook.traits.wave, level: rankOf(hook.ref) })).flatMap(
     (group) => group.toSorted((a, b) => (a.hook.ref.name < b.hook.ref.name ? -1 : 1)),
   );
-  const owed = ordered.filter((one) => !hooksDone.includes(nameOfRun(one)));
+  const owed = ordered.filter(
+    (one) =>
+      !hooksDone.includes(nameOfRun(one.phase, one.hook.ref)) &&
+      isOwed(one, run.ledger.record.installHooksDone),
+  );
   const asFailure =
     (hook: Desired) =>
     (error: unknown): never => {
@@ -42,30 +49,49 @@ export async function runHooks(run: Run, runs: HookRun[]): Promise<number> {
 /** Lets a hook that an earlier release started come to its end, whatever that is. */
 export async function awaitEarlierHook(run: Run): Promise<void> {
   const rollout = run.ledger.record.rollout!;
-  const { name, object: ref, run: id, deadline } = rollout.runningHook ?? {};
+  const { name, object: ref, run: id, deadline, install } = rollout.runningHook ?? {};
   if (!ref || name) return;
   const resource = (await run.cluster.discover()).find(ref);
   const body = resource && (await run.cluster.get(resource, ref));
   if (body && body.metadata.annotations?.[RUN_ANNOTATION] === id) {
-    await awaitHealthy(run, [{ ref, body }], deadline!, 'hook').catch((error: unknown) => {
-      if (!(error instanceof Unhealthy)) throw error;
-    });
+    await awaitHealthy(run, [{ ref, body }], deadline!, 'hook').then(
+      () => noteInstalled(run, install),
+      (error: unknown) => {
+        if (!(error instanceof Unhealthy)) throw error;
+      },
+    );
   }
   delete rollout.runningHook;
 }
 
-function nameOfRun({ phase, hook }: HookRun): string {
-  return `${phase} ${hook.id}`;
+/** Makes the object of a hook that another app hands over this app's, whether or not the hook runs again. */
+export async function takeOverHook({ cluster, ledger }: Run, hook: Desired): Promise<void> {
+  const { app } = ledger.record;
+  const metadata = {
+    uid: ledger.owned.get(hook.id)?.uid,
+    labels: { [APP_LABEL]: app },
+    annotations: { [OWNER_ANNOTATION]: markFor(app, hook.ref) },
+  };
+  await cluster.patch(hook.resource, hook.ref, { metadata }, { metadataOnly: true }).catch(unlessGone);
+}
+
+function unlessGone(error: unknown): void {
+  if (!hasStatus(error, 404)) throw error;
+}
+
+function noteInstalled({ ledger: { record } }: Run, name: string | undefined): void {
+  if (name) record.installHooksDone = [...new Set(record.installHooksDone).add(name)];
 }
 
 async function runHook(run: Run, one: HookRun): Promise<void> {
   const { ledger } = run;
   const { hook, phase } = one;
   const rollout = ledger.record.rollout!;
-  const name = nameOfRun(one);
+  const name = nameOfRun(phase, hook.ref);
+  const install = one.installs ? name : undefined;
   const deadline = deadlineFor(run, name);
   const id = rollout.runningHook?.name === name ? rollout.runningHook.run : randomUUID().slice(0, 8);
-  rollout.runningHook = { name, object: hook.ref, run: id, deadline };
+  rollout.runningHook = { name, object: hook.ref, run: id, deadline, install };
   if (!ledger.owned.has(hook.id)) ledger.set({ ...hook.ref, hook: true });
   await ledger.save();
 
@@ -84,6 +110,7 @@ async function runHook(run: Run, one: HookRun): Promise<void> {
   }
   delete rollout.runningHook;
   (rollout.hooksDone ??= []).push(name);
+  noteInstalled(run, install);
   await ledger.save();
   run.result.notes.push(`Ran the ${phase} hook ${nameOf(hook.ref)}.`);
 }
@@ -112,7 +139,7 @@ async function start(run: Run, hook: Desired, id: string): Promise<KubeObject> {
     await requireGone(run, hook.ref, live.metadata.uid!, 'hook');
     ledger.record.rollout!.wait = wait;
   }
-  ledger.amend(hook.ref, { uid: (await create(run, hook, body))?.metadata.uid });
+  ledger.amend(hook.ref, { uid: (await create(run, hook, body)).live?.metadata.uid });
   return body;
 }
 
@@ -132,9 +159,7 @@ async function tidy(run: Run, hook: Desired, deleteIt: boolean): Promise<void> {
     const spec = { ttlSecondsAfterFinished: valueAt(hook.body, 'spec', 'ttlSecondsAfterFinished') };
     await cluster
       .patch(hook.resource, hook.ref, { metadata: { uid }, spec }, { metadataOnly: true })
-      .catch((error: unknown) => {
-        if (!hasStatus(error, 404)) throw error;
-      });
+      .catch(unlessGone);
   }
 }
 

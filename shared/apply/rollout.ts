@@ -10,8 +10,9 @@ import type { Work } from '../plan/plan.ts';
 import type { Desired, Write } from '../plan/work.ts';
 import type { Owned } from '../release/types.ts';
 import { eachUntilFailure } from './each.ts';
-import { awaitEarlierHook, runHooks } from './hooks.ts';
+import { awaitEarlierHook, runHooks, takeOverHook } from './hooks.ts';
 import { timed, Unhealthy, type Run } from './run.ts';
+import { scaleDown } from './scale-down.ts';
 import { hasEffect, undo, type Fate } from './undo.ts';
 import { awaitHealthy, deadlineFor } from './waits.ts';
 import { perform, type Effect } from './write.ts';
@@ -28,6 +29,8 @@ export class Rollout {
   /** Every stage of writes that was begun. Undo reaches back to `#barrier`. */
   readonly #journal: Effect[][] = [];
   #barrier = 0;
+  /** StatefulSets that are waited for only after their scale-down, because the pods that stay are ready. */
+  readonly #excused: Set<string>;
   #unserved: Desired[] = [];
   /** After a failure: whether anything stays that keeps the cluster from matching the release before. */
   disturbed = false;
@@ -36,6 +39,9 @@ export class Rollout {
     this.#run = run;
     this.#work = work;
     this.#previous = new Map(run.ledger.owned);
+    this.#excused = new Set(
+      work.scaleDowns.flatMap(({ desired, restIsReady }) => (restIsReady ? desired.id : [])),
+    );
     const writes = [...(work.namespace ? [work.namespace] : []), ...work.writes.values()];
     this.#pending = new Map(writes.map((write) => [write.desired.id, write]));
   }
@@ -58,12 +64,21 @@ export class Rollout {
       };
       ledger.set({ ...desired.ref, uid: before?.uid ?? uid, ...flags });
     }
+    this.#oweScaleDowns();
+  }
+
+  /** A StatefulSet does not count as written until it has been scaled down too. */
+  #oweScaleDowns(): void {
+    const { ledger } = this.#run;
+    for (const { desired } of this.#work.scaleDowns)
+      if (ledger.owned.has(desired.id)) ledger.amend(desired.ref, { wrote: undefined });
   }
 
   /** Runs the hooks before, then each wave. If the server rejects a write, it undoes what it can, and throws. */
   async write(): Promise<void> {
     try {
       await awaitEarlierHook(this.#run);
+      await eachUntilFailure(this.#work.handedOverHooks, (hook) => takeOverHook(this.#run, hook));
       // Hooks need their namespace, and may need the app's kinds.
       await this.#writeAll([...this.#pending.values()].filter(isFoundation));
       await this.#hooks(this.#runsOf('pre'));
@@ -100,6 +115,15 @@ export class Rollout {
         remedy,
       });
     }
+  }
+
+  /** Makes the scale-downs that delete PVCs. Nothing can undo them, so everything else must have succeeded. */
+  async scaleDown(wait: boolean): Promise<void> {
+    const { scaleDowns } = this.#work;
+    for (const planned of scaleDowns) await timed(this.#run, 'prune', () => scaleDown(this.#run, planned));
+    this.#excused.clear();
+    const sets = scaleDowns.map(({ desired }) => desired);
+    if (wait) this.#run.result.notes.push(...(await this.#awaitHealthy('scale-down', sets)));
   }
 
   #runsOf(phase: HookPhase): HookRun[] {
@@ -147,6 +171,7 @@ export class Rollout {
       run.resumedWait = undefined;
     };
     for (const batch of [other, replace]) await timed(run, 'apply', () => eachUntilFailure(batch, write));
+    this.#oweScaleDowns();
     this.#unserved.push(
       ...writes.map(({ desired }) => desired).filter(({ ref }) => groupKind(ref) === CRD_KIND),
     );
@@ -164,7 +189,9 @@ export class Rollout {
   async #awaitHealthy(name: string, objects: Desired[]): Promise<string[]> {
     const run = this.#run;
     const { ledger } = run;
-    const ours = objects.filter(({ id, traits }) => !this.#work.skipped.has(id) && !traits.shared);
+    const ours = objects.filter(
+      ({ id, traits }) => !this.#work.skipped.has(id) && !this.#excused.has(id) && !traits.shared,
+    );
     if (ours.length === 0) return [];
     const deadline = deadlineFor(run, name);
     const jobs = ours.filter(deletesItself);
@@ -204,7 +231,7 @@ export class Rollout {
       };
       if (fate.stays && !fate.harmless) this.disturbed = true;
       if (!fate.stays) delete effect.done;
-      if (!unhealthy && (effect.write.before || effect.created))
+      if (!unhealthy && (effect.before || effect.write.before || effect.created || fate.stays))
         run.result.undone.push({ object: effect.write.desired.ref, stays: fate.stays });
     }
     // What was only intended is as it was.

@@ -3,7 +3,15 @@ import { APP_LABEL, OWNER_ANNOTATION } from '../object/names.ts';
 import { Failure, messageOf } from '../object/problem.ts';
 import { groupKind, idOf, nameOf, refOf } from '../object/ref.ts';
 import type { KubeObject } from '../object/types.ts';
+import { dataHeldBy } from '../plan/data.ts';
 import { runsOnce } from '../plan/order.ts';
+import {
+  deletesPvcs,
+  describeKeptRange,
+  rangeOf,
+  shrinksUnsafely,
+  templateNamesOf,
+} from '../plan/ordinals.ts';
 import { planPruning } from '../plan/prune.ts';
 import { CLAIM_KIND } from '../plan/storage.ts';
 import { isVerdict } from '../plan/trial.ts';
@@ -19,14 +27,16 @@ import type { Effect } from './write.ts';
 /** An undo cannot pause, so it does not wait long for anything to go. */
 const GONE_WITHIN_MS = 15_000;
 
+const NOT_PROVEN = 'nothing proves that this deploy created it';
+
 /** What became of a write. `harmless` marks what stays and still leaves the cluster fit for the old release. */
 export interface Fate {
   stays?: string;
   harmless?: boolean;
 }
 
-export function hasEffect({ deleted, created, regrown, tookOver, revert, unsure }: Effect): boolean {
-  return Boolean(deleted ?? created ?? regrown ?? tookOver ?? revert ?? unsure);
+export function hasEffect({ deleted, created, found, regrown, tookOver, revert, unsure }: Effect): boolean {
+  return Boolean(deleted ?? created ?? found ?? regrown ?? tookOver ?? revert ?? unsure);
 }
 
 /** Takes back stages of writes, the last first. `previous` is the ledger as it was before the deploy. */
@@ -39,8 +49,8 @@ export async function undo(
   const fates = new Map<Effect, Fate>();
   let blocked: string | undefined;
   for (const stage of stages.toReversed()) {
-    const { changed = [], created = [] } = Object.groupBy(stage.filter(hasEffect), ({ write }) =>
-      write.before ? 'changed' : 'created',
+    const { changed = [], created = [] } = Object.groupBy(stage.filter(hasEffect), ({ write, found }) =>
+      (write.before ?? found) ? 'changed' : 'created',
     );
     await eachUntilFailure(changed, async (effect) => {
       run.progress('undo', `putting back ${nameOf(effect.write.desired.ref)}`);
@@ -81,13 +91,20 @@ async function deleteCreated(
     'undo',
   );
   for (const entry of forgotten) ledger.owned.delete(idOf(entry));
+  const byId = new Map(effects.map((effect) => [effect.write.desired.id, effect]));
+  const doomed = removals.filter(({ ref, uid }) => {
+    const { created, write } = byId.get(idOf(ref))!;
+    const reason = created === uid ? takesPvcsAlong(write.body) : NOT_PROVEN;
+    if (reason) keeps.push({ entry: ref, reason });
+    return !reason;
+  });
   for (const { entry, reason } of keeps) {
     ledger.amend(entry, { kept: reason });
     staying.set(idOf(entry), reason);
   }
   const remover = new Remover(run, () => Date.now() + GONE_WITHIN_MS);
   try {
-    await remover.remove(removals);
+    await remover.remove(doomed);
     const [left] = await remover.settle();
     return left && `undo stopped at ${nameOf(refOf(left))}, which is still terminating`;
   } catch (error) {
@@ -96,6 +113,46 @@ async function deleteCreated(
   } finally {
     for (const { ref } of remover.terminating) ledger.amend(ref, { pruning: true, wrote: undefined });
   }
+}
+
+/** The controller makes such a StatefulSet the owner of its PVCs a moment late, so the PVCs may not show it yet. */
+function takesPvcsAlong(set: KubeObject): string | undefined {
+  return deletesPvcs(set, 'whenDeleted')
+    ? 'with `whenDeleted: Delete`, deleting it would delete its PVCs'
+    : undefined;
+}
+
+/** Why the object that replaced `before` must not be deleted in its turn, if it must not. */
+async function whyReplacementStays(
+  { cluster }: Run,
+  { write, created }: Effect,
+  before: KubeObject,
+): Promise<string | undefined> {
+  const { resource, ref, traits } = write.desired;
+  if (runsOnce(ref)) return 'it was replaced, and bringing the old one back would run it again';
+  const live = await cluster.get(resource, ref);
+  if (!live || live.metadata.uid === before.metadata.uid) return undefined;
+  if (live.metadata.uid !== created) return `it was replaced, and ${NOT_PROVEN}`;
+  if (shrinksUnsafely(live, before)) return describeKeptRange(rangeOf(live));
+  if (traits.disposable) return undefined;
+  return takesPvcsAlong(live) ?? (await dataHeldBy(cluster, [live])).get(created!)?.reason;
+}
+
+/** Takes a scale-down that would delete PVCs out of the patch that reverts an update, and says so. */
+async function withholdScaleDown(
+  { cluster }: Run,
+  { write, revert }: Effect,
+  before: KubeObject,
+): Promise<Fate | undefined> {
+  const { resource, ref } = write.desired;
+  const spec = revert?.spec;
+  if (templateNamesOf(before).length === 0 || !isMap(spec) || !('replicas' in spec || 'ordinals' in spec))
+    return undefined;
+  const live = await cluster.get(resource, ref);
+  if (!live || !shrinksUnsafely(live, before)) return undefined;
+  delete spec.replicas;
+  delete spec.ordinals;
+  return { stays: describeKeptRange(rangeOf(live)), harmless: true };
 }
 
 async function putBack(run: Run, effect: Effect, entry: Owned | undefined): Promise<Fate> {
@@ -111,13 +168,15 @@ async function putBack(run: Run, effect: Effect, entry: Owned | undefined): Prom
   };
 
   if (effect.deleted) {
-    if (runsOnce(ref)) return { stays: 'it was replaced, and bringing the old one back would run it again' };
+    const stays = await whyReplacementStays(run, effect, before);
+    if (stays) return { stays };
     if (effect.created) await cluster.delete(resource, ref, { uid: effect.created });
     await requireGone(run, ref, effect.created ?? effect.before.uid, 'undo');
     restoreEntry((await recreate(run, desired, before)).metadata.uid);
     return {};
   }
 
+  const keptScale = await withholdScaleDown(run, effect, before);
   const { revert = {} } = effect;
   const keepsSize = groupKind(ref) === CLAIM_KIND && valueAt(revert, 'spec', 'resources') !== undefined;
   if (groupKind(ref) === CLAIM_KIND) delete revert.spec;
@@ -128,9 +187,14 @@ async function putBack(run: Run, effect: Effect, entry: Owned | undefined): Prom
   if (effect.revert) await cluster.patch(resource, ref, { ...revert, metadata }, { metadataOnly: true });
   if (effect.revert || effect.tookOver)
     await editManagedFields(cluster, desired, effect.before.uid, asBefore(before));
+  if (effect.found && entry?.uid !== effect.before.uid) {
+    // It stays in the inventory, so the next deploy updates or prunes it.
+    ledger.amend(ref, { wrote: undefined, kept: NOT_PROVEN });
+    return { stays: NOT_PROVEN, harmless: true };
+  }
   if (staysOurs) ledger.amend(ref, { wrote: undefined, kept: `it was handed over by the app ${from}` });
   else restoreEntry(effect.write.inherited ? entry?.uid : effect.before.uid);
-  return keepsSize || effect.regrown ? grown : {};
+  return keptScale ?? (keepsSize || effect.regrown ? grown : {});
 }
 
 function keepMarks(revert: Record<string, unknown>): void {

@@ -27,6 +27,8 @@ export interface Effect {
   deleted?: true;
   /** The UID of the object that it created. */
   created?: string;
+  /** It was to create the object, but found one of ours there and updated that. */
+  found?: true;
   regrown?: true;
   tookOver?: true;
   /** The merge patch that takes an update back. */
@@ -76,8 +78,13 @@ async function createAnew(run: Run, effect: Effect): Promise<KubeObject | undefi
     replicas !== undefined && isMap(body.spec)
       ? { ...body, spec: desired.autoscaled ? { ...body.spec, replicas } : { replicas, ...body.spec } }
       : body;
-  const live = await create(run, desired, scaled);
-  effect.created = live?.metadata.uid;
+  const { live, found } = await create(run, desired, scaled);
+  if (!found) effect.created = live?.metadata.uid;
+  else if (!before) {
+    effect.found = true;
+    effect.before = { uid: found.metadata.uid!, json: JSON.stringify(found) };
+    effect.revert = mergePatch(contentOf(live!), contentOf(found));
+  }
   return live;
 }
 

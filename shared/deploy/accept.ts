@@ -33,7 +33,7 @@ export async function accept(
   const { ledger, system, result } = run;
   const { record } = ledger;
   const { revision, rollbackOf, desired, secrets } = candidate;
-  const earlier = record.rollout;
+  const { rollout: earlier, current: replaced } = record;
   const isNew = typeof sameOrDigest === 'string';
   const number = (record.releases.at(-1)?.number ?? 0) + 1;
   const summary: ReleaseSummary = isNew
@@ -53,10 +53,11 @@ export async function accept(
     earlier?.release === summary.number
       ? earlier
       : { runningHook: earlier?.runningHook && { ...earlier.runningHook, name: undefined } };
-  const writes = work.writes.size > 0;
+  const writes = work.writes.size + work.scaleDowns.length > 0;
   const mixed = writes || earlier?.mixed || undefined;
   record.rollout = { ...kept, release: summary.number, mixed, rebuilt: candidate.rebuilt || undefined };
   if (work.hooks.length > 0) record.rollout.hooksDone ??= [];
+  if (work.installHooksDone) record.installHooksDone = work.installHooksDone;
   record.current = summary.number;
   if (!isNew && candidate.resume) {
     run.resumedWait = earlier?.wait;
@@ -83,7 +84,7 @@ export async function accept(
   const manifests = desired.map(({ body, origin, sensitive }) => ({ body, origin, sensitive }));
   const parts = isNew ? partsOf({ manifests, secrets }) : [];
   if (isNew) summary.parts = parts.length;
-  const expired = expiredReleases(record);
+  const expired = expiredReleases(record, replaced);
   await timed(run, 'record', async () => {
     // In this order, the record never names a new release that is not there, nor forgets one that is.
     await Promise.all([

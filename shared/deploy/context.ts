@@ -27,7 +27,8 @@ export function contextFor(
       );
     return known.get(name)!;
   };
-  return { cluster, grant, app, owned, purpose, hasRecord, scrubber: new Scrubber() };
+  const recordOf: PlanContext['recordOf'] = (name) => readRecord(system, name);
+  return { cluster, grant, app, owned, purpose, hasRecord, recordOf, scrubber: new Scrubber() };
 }
 
 /** An app belongs to one target. The CLI may act on any app, but deploys a target's only while it is suspended. */

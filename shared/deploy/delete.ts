@@ -63,11 +63,10 @@ export async function destroy(run: LockedRun, revision: string, noWait = false):
   const entries = [...ledger.owned]
     .filter(([id, entry]) => !entry.shared && !later.has(id))
     .map(([, entry]) => entry);
-  await prune(
-    run,
-    await planPruning(run.context, entries, 'delete'),
-    noWait && later.size === 0 ? 'briefly' : 'to-the-end',
-  );
+  const pruning = await planPruning(run.context, entries, 'delete');
+  // An app that is still to take objects over must learn which install hooks have run for them.
+  if (!pruning.keeps.some(({ forNow }) => forNow)) delete record.installHooksDone;
+  await prune(run, pruning, noWait && later.size === 0 ? 'briefly' : 'to-the-end');
   await runHooks(run, hooks('post-delete'));
   delete record.current;
   delete record.rollout;

@@ -1,4 +1,5 @@
 import { shortHash } from '../object/hash.ts';
+import { installHooksDoneBy } from '../plan/install-hooks.ts';
 import type { History } from '../plan/plan.ts';
 import type { Desired } from '../plan/work.ts';
 import { wasRolledOut } from '../release/releases.ts';
@@ -6,15 +7,11 @@ import { DELETION, type AppRecord, type ReleaseSummary } from '../release/types.
 
 /** The release that these objects already are, if they are the newest one, and the hooks that they would owe. */
 export function lineage(
-  {
-    releases,
-    rollout,
-    current,
-    installed,
-  }: Pick<AppRecord, 'releases' | 'rollout' | 'current' | 'installed'>,
+  record: Pick<AppRecord, 'releases' | 'rollout' | 'current' | 'installed' | 'installHooksDone'>,
   desired: Desired[],
   rollbackOf?: number,
 ): { digest: string; same?: ReleaseSummary; history: History } {
+  const { releases, rollout, current, installed } = record;
   const digest = shortHash(
     desired
       .map(({ hash }) => hash)
@@ -35,5 +32,6 @@ export function lineage(
     ? same !== undefined && !wasRolledOut(same)
     : rollout?.hooksDone !== undefined && (same !== undefined || rollout.release === current);
   const hooks = rollbackOf !== undefined ? 'none' : owed ? 'owed' : same && !deleting ? 'none' : 'if-changed';
-  return { digest, same, history: { installed: installed === true, hooks } };
+  const installHooksDone = installHooksDoneBy(record);
+  return { digest, same, history: { installed: installed === true, installHooksDone, hooks } };
 }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { Failure } from '../object/problem.ts';
+import { idOf } from '../object/ref.ts';
 import { planWork, pruningChanges } from '../plan/plan.ts';
 import { planPruning } from '../plan/prune.ts';
 import { Survey } from '../plan/survey.ts';
@@ -12,6 +13,7 @@ import type { Inputs } from '../render/types.ts';
 import type { Source } from '../source/source.ts';
 import { isHeld, withFlags, type AppJob } from './app.ts';
 import { contextFor, trespass } from './context.ts';
+import { pinnedDependency } from './dependencies.ts';
 import { draft, render } from './draft.ts';
 import { lineage } from './lineage.ts';
 import { describeHold, expectedProblems } from './result.ts';
@@ -58,6 +60,8 @@ async function planApp(job: AppJob & { request: PlanRequest }): Promise<AppPlan 
     if (refusal && session.target) throw refusal;
     if (refusal) plan.warnings.push(...refusal.problems);
     if (record && (await isHeld(job, record))) plan.skipped = describeHold(app.name, record.hold!);
+    const pinned = await pinnedDependency(job);
+    if (pinned) plan.skipped = `${pinned.cause}, so it is not deployed. ${pinned.remedy}`;
 
     const context = contextFor(session, withFlags(job), ownedBy(record), 'preview');
     context.siblings = roster.family.siblingsOf(app, true);
@@ -85,7 +89,10 @@ async function planApp(job: AppJob & { request: PlanRequest }): Promise<AppPlan 
       lineage(record ?? { releases: [] }, desired).history,
     );
     // An object that a review could not decrypt may be any of those that seem to be gone.
-    if (rendered.partial) work.plan.changes = work.plan.changes.filter(({ action }) => action !== 'prune');
+    const doubtful = new Set(rendered.partial ? work.dropped.map(idOf) : []);
+    work.plan.changes = work.plan.changes.filter(
+      ({ action, object }) => action !== 'prune' || !doubtful.has(idOf(object)),
+    );
     return scrub({ ...plan, ...work.plan, warnings: [...plan.warnings, ...work.plan.warnings] });
   } catch (error) {
     return scrub({ ...plan, refusals: expectedProblems(error) });

@@ -54,6 +54,7 @@ export async function release(run: LockedRun, candidate: Candidate): Promise<'he
     delete record.rollout!.mixed;
     if (waits) await rollout.awaitHealth();
     await hooks('post');
+    await rollout.scaleDown(waits);
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     const intact = !written && !rollout.disturbed && !before.mixed;

@@ -7,6 +7,8 @@ import type { FieldPath } from '../object/types.ts';
 import { creation } from '../plan/judge.ts';
 import { findHomes } from '../plan/namespaces.ts';
 import { stagesOf } from '../plan/order.ts';
+import { setsRange } from '../plan/ordinals.ts';
+import { guardScaleDown } from '../plan/scale-down.ts';
 import type { Desired, Write } from '../plan/work.ts';
 import { isSecret } from '../report/scrub.ts';
 import { examine, type Finding } from './inspect.ts';
@@ -68,9 +70,12 @@ async function healOne(run: Run, finding: Finding): Promise<void> {
   try {
     const next =
       healable.length > 0 && (contested.length > 0 ? await writeAround(run, desired, contested) : write);
-    if (next) await perform(run, { write: next });
-    if (next && reasons.length > 0) reasons.push('its other fields were put back');
-    const counted = [...contested, ...healable].map(
+    const { write: safe, withheld } = next ? await guardScaleDown(run.context, next) : {};
+    if (withheld) reasons.push(withheld.cause);
+    if (safe) await perform(run, { write: safe });
+    if (safe?.change && reasons.length > 0) reasons.push('its other fields were put back');
+    const healed = healable.filter(({ place }) => !withheld || !setsRange(place));
+    const counted = [...contested, ...healed].map(
       ({ path }) => [path, Math.min(MOST_HEALS, (counts[path] ?? 0) + 1)] as const,
     );
     run.ledger.amend(desired.ref, { heals: Object.fromEntries(counted) });

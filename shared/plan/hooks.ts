@@ -1,6 +1,9 @@
 import { problemAt, type Problem } from '../object/problem.ts';
+import { idOf } from '../object/ref.ts';
 import type { HookPhase } from '../object/traits.ts';
+import type { ObjectRef } from '../object/types.ts';
 import type { Owned } from '../release/types.ts';
+import { ownerOf } from './claims.ts';
 import { standingOf } from './ownership.ts';
 import type { Sighting } from './survey.ts';
 import type { Desired, PlanContext } from './work.ts';
@@ -9,6 +12,15 @@ import type { Desired, PlanContext } from './work.ts';
 export interface HookRun {
   phase: HookPhase;
   hook: Desired;
+  /** It is part of the app's installation, so its success is remembered beyond this release. */
+  installs?: boolean;
+  /** It is not an upgrade hook as well, so it never runs again after that success. */
+  once?: boolean;
+}
+
+/** How records name a run of a hook. */
+export function nameOfRun(phase: HookPhase, hook: ObjectRef): string {
+  return `${phase} ${idOf(hook)}`;
 }
 
 export const DEPLOY_PHASES: HookPhase[] = ['pre', 'sync', 'post'];
@@ -16,30 +28,42 @@ export const DEPLOY_PHASES: HookPhase[] = ['pre', 'sync', 'post'];
 /** The runs that these hooks ask for. A first release is an install, and any other an upgrade. */
 export function runsOf(hooks: Desired[], occasion: 'install' | 'upgrade'): HookRun[] {
   return hooks.flatMap((hook) => {
-    const runs = hook.traits.hook!.runs.filter(({ when = occasion }) => when === occasion);
-    return [...new Set(runs.map(({ phase }) => phase))].map((phase) => ({ phase, hook }));
+    const all = hook.traits.hook!.runs;
+    const due = all.filter(({ when = occasion }) => when === occasion);
+    return [...new Set(due.map(({ phase }) => phase))].map((phase) => {
+      const installs = due.some((run) => run.phase === phase && run.when === 'install');
+      return {
+        phase,
+        hook,
+        installs,
+        once: all.every((run) => run.phase !== phase || run.when === 'install'),
+      };
+    });
   });
 }
 
 /**
  * A hook's run deletes the object of its name, so that object must be the app's. One that is adopted is
- * only recorded, and the record's UID is the claim on it from then on.
+ * only recorded, and the record's UID is the claim on it from then on. `from` is the app that hands it over.
  */
 export async function claimHook(
   context: PlanContext,
   hook: Desired,
   sighting: Sighting,
-): Promise<{ entry: Owned; problem?: Problem }> {
-  const entry: Owned = { ...hook.ref, ...context.owned.get(hook.id), hook: true };
+): Promise<{ entry: Owned; problem?: Problem; from?: string }> {
+  const entry: Owned = { ...hook.ref, ...context.owned.get(hook.id), hook: true, kept: undefined };
   if (sighting.state === 'unknown') {
     return {
       entry,
       problem: problemAt(hook, { step: 'plan', cause: `it could not be read: ${sighting.cause}` }),
     };
   }
-  if (sighting.state === 'absent' || sighting.object.metadata.uid === entry.uid) return { entry };
+  if (sighting.state === 'absent') return { entry };
+  const owner = ownerOf(sighting.object) ?? context.app.name;
+  if (sighting.object.metadata.uid === entry.uid && owner === context.app.name) return { entry };
   const live = await context.cluster.get(hook.resource, hook.ref, { metadataOnly: true });
   const standing = live && (await standingOf(context, hook, live));
   if (standing?.kind === 'foreign') return { entry, problem: standing.problem };
-  return { entry: { ...entry, uid: live?.metadata.uid } };
+  const from = standing?.kind === 'handed-over' ? standing.from : undefined;
+  return { entry: { ...entry, uid: live?.metadata.uid }, from };
 }

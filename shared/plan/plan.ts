@@ -7,10 +7,12 @@ import type { Owned } from '../release/types.ts';
 import { formatCount } from '../report/numbers.ts';
 import { blockedByRemovals, fitLeftoverClaims, tryArrivals } from './arrivals.ts';
 import { claimHook, DEPLOY_PHASES, runsOf, type HookRun } from './hooks.ts';
+import { findInstallHooksDone, isOwed, withSupportRenewed } from './install-hooks.ts';
 import { atAGlance, judge } from './judge.ts';
 import { findHomes } from './namespaces.ts';
 import { CRD_KIND, stagesOf, type Stage } from './order.ts';
 import { planPruning, type Pruning } from './prune.ts';
+import { guardScaleDown, lostPvcChanges, type ScaleDown } from './scale-down.ts';
 import type { Survey } from './survey.ts';
 import type { Change, Plan } from './types.ts';
 import type { Desired, PlanContext, Verdict, Write } from './work.ts';
@@ -35,6 +37,12 @@ export interface Work {
   entries: Owned[];
   /** Empty unless hooks are owed. */
   hooks: HookRun[];
+  /** The install hooks to record as done, if the app has any. */
+  installHooksDone?: string[];
+  /** Hooks whose objects another app hands over. */
+  handedOverHooks: Desired[];
+  /** Scale-downs that delete PVCs, and so go last. `writes` has the rest of those StatefulSets' changes. */
+  scaleDowns: ScaleDown[];
   /** Recorded objects that are no longer rendered, and what would become of them now. */
   dropped: Owned[];
   pruning: Pruning;
@@ -45,6 +53,7 @@ export interface Work {
 export interface History {
   /** The app has been rolled out before. */
   installed: boolean;
+  installHooksDone: string[];
   /** `owed`: an unfinished release left hooks to run. `if-changed`: this is a new release. */
   hooks: 'owed' | 'if-changed' | 'none';
 }
@@ -86,16 +95,15 @@ export async function planWork(
     const found = verdict.kind === 'write' ? verdict.write.before && !verdict.write.from : 'entry' in verdict;
     return found && !base.owned.has(ordered[index]!.id);
   });
-  const found = { stages, dropped, pruning, foundRunning };
+  const found = { stages, dropped, pruning, foundRunning, scaleDowns: [], handedOverHooks: [] };
   const work: Work = { ...found, plan, writes: new Map(), skipped: new Set(), entries: [], hooks: [] };
   verdicts.forEach((verdict, index) => note(work, ordered[index]!, verdict));
+  await guardScaleDowns(context, work);
   plan.changes.push(...pruningChanges(pruning));
 
   const hooks = desired.filter(({ traits }) => traits.hook);
   const refusedHooks = await planHooks(context, work, hooks, sightingOf, history);
-  const running = [
-    ...new Set(work.hooks.filter(({ phase }) => DEPLOY_PHASES.includes(phase)).map(({ hook }) => hook)),
-  ];
+  const running = [...new Set(owedRuns(work).map(({ hook }) => hook))];
   plan.refusals.push(...running.flatMap((hook) => refusedHooks.get(hook) ?? []));
 
   const writes = [...work.writes.values()];
@@ -144,6 +152,27 @@ function note({ plan, writes, skipped, entries }: Work, desired: Desired, verdic
   else plan.unchanged++;
 }
 
+/** Takes the scale-downs that would delete PVCs out of the writes, and says in the plan what becomes of them. */
+async function guardScaleDowns(context: PlanContext, { plan, writes, scaleDowns }: Work): Promise<void> {
+  for (const [id, whole] of writes) {
+    try {
+      const { write, later, withheld } = await guardScaleDown(context, whole);
+      if (write === whole) continue;
+      if (write) writes.set(id, write);
+      else writes.delete(id);
+      plan.changes = plan.changes.flatMap((change) =>
+        change === whole.change ? ((later ?? write)?.change ?? []) : change,
+      );
+      if (withheld) plan.warnings.push(withheld);
+      if (later) scaleDowns.push(later);
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      plan.refusals.push(...error.problems);
+    }
+  }
+  plan.changes.push(...scaleDowns.flatMap(lostPvcChanges));
+}
+
 async function planHooks(
   context: PlanContext,
   work: Work,
@@ -155,22 +184,34 @@ async function planHooks(
   const objectIds = new Set(work.stages.flatMap(({ objects }) => objects.map(({ id }) => id)));
   // A chart may also render a hook as an ordinary object. The object's entry then stands for both.
   const own = hooks.filter(({ id }) => !objectIds.has(id));
+  const givers = new Set([...work.writes.values()].flatMap(({ from }) => from ?? []));
   for (const hook of own) {
-    const { entry, problem } = await claimHook(context, hook, sightingOf(hook.id));
+    const { entry, problem, from } = await claimHook(context, hook, sightingOf(hook.id));
     if (problem) refused.set(hook, problem);
+    if (from) givers.add(from);
+    if (from) work.handedOverHooks.push(hook);
     work.entries.push({ ...entry, wrote: hookHash(own, hook.id) });
   }
+  const complete = history.installed || work.foundRunning;
+  const installation = { complete, done: history.installHooksDone, givers, sightingOf };
+  work.installHooksDone = await findInstallHooksDone(context, hooks, installation);
   const edited = own.some(({ id }) => context.owned.get(id)?.wrote !== hookHash(own, id));
   if (
     history.hooks === 'owed' ||
     (history.hooks === 'if-changed' && (edited || changesSomething(work.plan)))
   ) {
-    work.hooks = runsOf(hooks, history.installed || work.foundRunning ? 'upgrade' : 'install');
+    const runs = runsOf(hooks, complete ? 'upgrade' : 'install');
+    work.hooks = withSupportRenewed(runs, work.installHooksDone, sightingOf);
   }
-  work.plan.hooks = DEPLOY_PHASES.flatMap((phase) =>
-    work.hooks.filter((run) => run.phase === phase).map(({ hook }) => ({ phase, object: hook.ref })),
-  );
+  work.plan.hooks = owedRuns(work).map(({ phase, hook }) => ({ phase, object: hook.ref }));
   return refused;
+}
+
+/** The runs that a deploy makes if all goes well, by phase. */
+function owedRuns({ hooks, installHooksDone }: Work): HookRun[] {
+  return DEPLOY_PHASES.flatMap((phase) =>
+    hooks.filter((run) => run.phase === phase && isOwed(run, installHooksDone)),
+  );
 }
 
 function hookHash(hooks: Desired[], id: string): string {

@@ -48,12 +48,19 @@ const notOursToTakeBack: Guard = (_live, entry, occasion) => {
   return entry.kept ? { reason: entry.kept } : undefined;
 };
 
+/** As in Helm. A chart may render a hook only until it has done its work, such as making a password. */
+const leftByHook: Guard = (live, entry, occasion) => {
+  if (!entry.hook || (occasion !== 'prune' && occasion !== 'rollback') || traitsOf(live).disposable)
+    return undefined;
+  return { reason: 'a hook is pruned only if it is annotated `pilotboat.dev/prune: "true"`' };
+};
+
 const neededBySibling: Guard = async (_live, entry, occasion, { siblings }) => {
   const reason = occasion === 'undo' ? undefined : await siblings?.needs(idOf(entry));
   return reason ? { reason, forNow: true } : undefined;
 };
 
-const GUARDS = [markedToStay, notOursToTakeBack, neededBySibling];
+const GUARDS = [markedToStay, notOursToTakeBack, neededBySibling, leftByHook];
 
 /** An adoption that was recorded and never made had no mark to lose. */
 async function hasLostItsMark(live: KubeObject, { uid, inherited, wrote }: Owned): Promise<boolean> {

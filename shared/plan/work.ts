@@ -5,7 +5,7 @@ import type { Grant } from '../config/grant.ts';
 import type { Problem } from '../object/problem.ts';
 import type { Traits } from '../object/traits.ts';
 import type { FieldPath, KubeObject, Manifest, ObjectRef } from '../object/types.ts';
-import type { Owned } from '../release/types.ts';
+import type { AppRecord, Owned } from '../release/types.ts';
 import type { Scrubber } from '../report/scrub.ts';
 import type { Member } from './fieldset.ts';
 import type { Change } from './types.ts';
@@ -42,6 +42,8 @@ export interface PlanContext {
   /** Whether an earlier write of this plan may change what the server makes of the object. */
   dependsOnWrites?: (desired: Desired) => boolean;
   hasRecord: (app: string) => Promise<boolean>;
+  /** Another app's record. A failed read throws. */
+  recordOf: (app: string) => Promise<AppRecord | undefined>;
   scrubber: Scrubber;
   siblings?: Siblings;
   /** For unmerged code: whether a Secret's source may have changed. Its values are then never compared. */

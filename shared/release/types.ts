@@ -88,9 +88,9 @@ export interface Rollout {
   hooksDone?: string[];
   /**
    * A hook that was started and not seen to finish. `run` tells its object from an earlier run's. It has no
-   * `name` if an earlier release started it.
+   * `name` if an earlier release started it. `install` is what its success adds to `installHooksDone`.
    */
-  runningHook?: { name?: string; object: ObjectRef; run: string; deadline: number };
+  runningHook?: { name?: string; object: ObjectRef; run: string; deadline: number; install?: string };
   /** The wait that was last begun, and when it gives up. It outlasts a pause. */
   wait?: { name: string; deadline: number };
 }
@@ -104,6 +104,8 @@ export interface AppRecord {
   family?: string;
   /** It has been rolled out or adopted, so its next release is an upgrade. */
   installed?: true;
+  /** The install hooks that have succeeded for its objects, under this app or one that handed them over. */
+  installHooksDone?: string[];
   settings: Pick<App, 'namespace' | 'timeoutMs' | 'drift' | 'ignore' | 'health'>;
   objects: Owned[];
   /** Oldest first. */

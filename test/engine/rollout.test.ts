@@ -275,7 +275,7 @@ describe('waves and hooks', () => {
     ).toBe('pending');
     expect(changesOf(await stage.deployed([configMap('c', { n: '2' })]))).toEqual([
       'create ConfigMap/c',
-      'prune Job/migrate',
+      'keep Job/migrate',
     ]);
     const events = await eventually(async () => {
       const reasons = (await stage.list('Event')).map(({ reason }) => reason);
@@ -347,3 +347,17 @@ describe('slices', () => {
     expect((await stage.deploy(undefined, { trigger: 'continue' })).outcome).toBe('held');
   });
 });
+
+test.concurrent(
+  'a rollback to the oldest release keeps that release, and can go on after a pause',
+  async () => {
+    const stage = pushing();
+    const slow = template('web', {}, {}, { 'sandbox.pilotboat.dev/delay': '2s' });
+    await stage.deployed([configMap('c'), deployment('web', {}, { template: slow })]);
+    for (let n = 2; n <= 10; n++) await stage.deployed([configMap('c', { n: `${n}` })]);
+    expect((await stage.rollback({ release: 1 }, pausingAt('wait'))).outcome).toBe('pending');
+
+    expect(await stage.rollback({ release: 1 })).toMatchObject({ outcome: 'healthy', release: 11 });
+    expect((await stage.record()).releases[0].number).toBe(1);
+  },
+);

@@ -1,4 +1,5 @@
 import {
+  annotated,
   asHook,
   claim,
   configMap,
@@ -142,3 +143,49 @@ test.concurrent(
     expect((await stage.get('ConfigMap', 'frozen')).data).toEqual({ n: '1' });
   },
 );
+
+test.concurrent(
+  'an object that is found where one was to be created is put back, and not deleted',
+  async () => {
+    const stage = new Stage();
+    await stage.deployed([configMap('c')]);
+    const allow = await rejectWritesOf(stage, 'refused');
+    const restored = annotated(configMap('restored', { n: 'from the backup' }), {
+      'pilotboat.dev/owner': `${stage.name}:/ConfigMap/${stage.name}/restored`,
+    });
+    const proxy = await stage.proxied();
+    proxy.intercept = async ({ writes, path }) => {
+      if (writes && path.includes('/configmaps/restored')) {
+        proxy.intercept = undefined;
+        await stage.kubectl('create -f -', [restored]);
+      }
+      return false;
+    };
+    const result = await stage.deploy([
+      configMap('c'),
+      configMap('restored', { n: '2' }),
+      deployment('refused'),
+    ]);
+    proxy.close();
+    await allow();
+
+    expect(fates(result)).toEqual({ restored: 'nothing proves that this deploy created it' });
+    expect((await stage.get('ConfigMap', 'restored')).data).toEqual({ n: 'from the backup' });
+    expect((await stage.record()).objects.map(({ name }) => name)).toContain('restored');
+  },
+);
+
+test.concurrent('an object that moves to a version which the same deploy adds survives an undo', async () => {
+  const stage = new Stage();
+  await stage.deployed([widgetCrd(stage.group), widget(stage.group, 'live')]);
+  const uid = await stage.uid('Widget', 'live');
+  const allow = await rejectWritesOf(stage, 'refused');
+  const moved = ['live', 'refused'].map((name) => widget(stage.group, name, {}, 'v2'));
+  const result = await stage.deploy([widgetCrd(stage.group, ['v1', 'v2']), ...moved]);
+  await allow();
+
+  expect(errorsOf(result)).toMatch(/not today/);
+  expect(await stage.kubectl(`get widgets.v1.${stage.group} live -o jsonpath={.metadata.uid}`)).toContain(
+    uid,
+  );
+});

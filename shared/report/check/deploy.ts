@@ -99,6 +99,11 @@ export function rollbackReport(apps: AppResult[], by: string, facts: Audience): 
         : `↩️ **Rolled back** by ${code(by)}. The earlier release stays until its app's files change, or this commit's deploy is re-run.`,
       problemSection('Problems', problems),
       ...appSections(apps),
+      problemSection(
+        'Warnings',
+        apps.flatMap((app) => app.warnings),
+        'warning',
+      ),
     ]),
     text: page([diffs(changesOf(apps), 'done', facts)]) || undefined,
   };

@@ -1,0 +1,27 @@
+import { Failure, problemAt } from '../object/problem.ts';
+import { idOf, nameOf } from '../object/ref.ts';
+import { judge } from '../plan/judge.ts';
+import { lostPvcChanges, shrinkageOf, type ScaleDown } from '../plan/scale-down.ts';
+import type { Run } from './run.ts';
+import { perform } from './write.ts';
+
+/** Makes a scale-down that the plan put off. It deletes no PVC that the plan did not name. */
+export async function scaleDown(run: Run, planned: ScaleDown): Promise<void> {
+  const { context, result } = run;
+  // A replacement that the manifest asks for on any change has been made by the first write.
+  const desired = { ...planned.desired, traits: { ...planned.desired.traits, replace: undefined } };
+  const verdict = await judge(context, desired);
+  if (verdict.kind === 'refused') throw new Failure(verdict.problems);
+  if (verdict.kind === 'unchanged') return void (verdict.entry && run.ledger.set(verdict.entry));
+
+  const { ordinals = [] } = (await shrinkageOf(context, verdict.write)) ?? {};
+  if (ordinals.some((ordinal) => !planned.ordinals.includes(ordinal))) {
+    const cause =
+      'it was scaled during this deploy, so a scale-down would delete PVCs that the plan did not name';
+    throw new Failure(problemAt(desired, { step: 'prune', cause, remedy: 'Deploy again.' }));
+  }
+  run.progress('prune', `scaling down ${nameOf(desired.ref)}`);
+  await perform(run, { write: verdict.write });
+  const others = result.changes.filter(({ object }) => idOf(object) !== desired.id);
+  result.changes = [...others, planned.change, ...lostPvcChanges(planned)];
+}
