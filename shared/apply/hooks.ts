@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { hasStatus } from '../cluster/errors.ts';
 import { cloneJson, valueAt } from '../object/json.ts';
 import { APP_LABEL, OWNER_ANNOTATION } from '../object/names.ts';
-import { Failure } from '../object/problem.ts';
+import { Failure, problemAt } from '../object/problem.ts';
 import { nameOf } from '../object/ref.ts';
 import type { KubeObject } from '../object/types.ts';
 import { markFor } from '../plan/claims.ts';
@@ -11,7 +11,7 @@ import { nameOfRun, type HookRun } from '../plan/hooks.ts';
 import { isOwed } from '../plan/install-hooks.ts';
 import { deletesItself } from '../plan/judge.ts';
 import { applyManifest } from '../plan/nulls.ts';
-import { inOrder, rankOf } from '../plan/order.ts';
+import { inOrder, rankOf, runsOnce } from '../plan/order.ts';
 import { standingOf } from '../plan/ownership.ts';
 import { guarded } from '../plan/preconditions.ts';
 import { rejectionOf } from '../plan/rejection.ts';
@@ -129,7 +129,13 @@ async function start(run: Run, hook: Desired, id: string): Promise<KubeObject> {
   if (standing?.kind === 'foreign') throw new Failure(standing.problem);
   // The name is also that of one of the app's ordinary objects, which is not the hook's to touch.
   if (live && !ledger.owned.get(hook.id)?.hook) return body;
-  if (live && !(await isDeletable(run, hook, live))) {
+  const kept = live && (await whyKept(run, hook, live));
+  // Writing over a Job or Pod that has finished would not run it, and would still look like success.
+  if (kept && runsOnce(hook.ref)) {
+    const cause = `it cannot run again, because its last run cannot be deleted: ${kept}`;
+    throw new Failure(problemAt(hook, { step: 'hook', cause }));
+  }
+  if (live && kept) {
     await applyManifest(cluster, hook.resource, guarded(body, { uid: live.metadata.uid }));
     return body;
   }
@@ -153,7 +159,7 @@ async function tidy(run: Run, hook: Desired, deleteIt: boolean): Promise<void> {
   )
     return;
   const uid = live.metadata.uid!;
-  if (deleteIt && (await isDeletable(run, hook, live))) {
+  if (deleteIt && !(await whyKept(run, hook, live))) {
     await cluster.delete(hook.resource, hook.ref, { uid });
   } else if (deletesItself(hook)) {
     const spec = { ttlSecondsAfterFinished: valueAt(hook.body, 'spec', 'ttlSecondsAfterFinished') };
@@ -163,6 +169,8 @@ async function tidy(run: Run, hook: Desired, deleteIt: boolean): Promise<void> {
   }
 }
 
-async function isDeletable({ cluster }: Run, hook: Desired, live: KubeObject): Promise<boolean> {
-  return hook.traits.disposable === true || (await dataHeldBy(cluster, [live])).size === 0;
+/** Why a hook's object may not be deleted, if it may not. */
+async function whyKept({ cluster }: Run, hook: Desired, live: KubeObject): Promise<string | undefined> {
+  if (hook.traits.disposable) return undefined;
+  return (await dataHeldBy(cluster, [live])).get(live.metadata.uid!)?.reason;
 }

@@ -118,12 +118,12 @@ export class Rollout {
   }
 
   /** Makes the scale-downs that delete PVCs. Nothing can undo them, so everything else must have succeeded. */
-  async scaleDown(wait: boolean): Promise<void> {
+  async scaleDown(): Promise<void> {
     const { scaleDowns } = this.#work;
     for (const planned of scaleDowns) await timed(this.#run, 'prune', () => scaleDown(this.#run, planned));
     this.#excused.clear();
     const sets = scaleDowns.map(({ desired }) => desired);
-    if (wait) this.#run.result.notes.push(...(await this.#awaitHealthy('scale-down', sets)));
+    this.#run.result.notes.push(...(await this.#awaitHealthy('scale-down', sets)));
   }
 
   #runsOf(phase: HookPhase): HookRun[] {

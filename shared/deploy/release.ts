@@ -46,7 +46,7 @@ export async function release(run: LockedRun, candidate: Candidate): Promise<'he
       run,
       work.hooks.filter((one) => one.phase === phase),
     );
-  const waits = !noWait || work.hooks.some(({ phase }) => phase === 'post');
+  const waits = !noWait || work.scaleDowns.length > 0 || work.hooks.some(({ phase }) => phase === 'post');
   let written = false;
   try {
     await rollout.write();
@@ -54,7 +54,7 @@ export async function release(run: LockedRun, candidate: Candidate): Promise<'he
     delete record.rollout!.mixed;
     if (waits) await rollout.awaitHealth();
     await hooks('post');
-    await rollout.scaleDown(waits);
+    await rollout.scaleDown();
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     const intact = !written && !rollout.disturbed && !before.mixed;

@@ -15,6 +15,7 @@ import type { Desired, PlanContext, Regrowth } from './work.ts';
 
 export const CLAIM_KIND = '/PersistentVolumeClaim';
 export const TEMPLATES = ['spec', 'volumeClaimTemplates'] as const;
+const RECLAIM_POLICY = ['spec', 'persistentVolumeReclaimPolicy'];
 
 /**
  * Checks a change to a claim or to a StatefulSet's claim templates, and throws if it cannot be made. It
@@ -37,6 +38,7 @@ export async function reconcileStorage(
     if (refusals.length > 0)
       throw new Failure(refusals.map(({ field, problem }) => problemAt(desired, problem, field)));
   }
+  if (kind === '/PersistentVolume') refuseReclaim(desired, body, live);
   if (kind !== 'apps/StatefulSet') return undefined;
 
   const [wanted = [], found = []] = [body, live].map((set) => valueAt<KubeObject[]>(set, ...TEMPLATES));
@@ -60,6 +62,24 @@ export async function reconcileStorage(
   }));
   const claims = await claimPatches(context, desired, live, found, templates);
   return { templates, claims };
+}
+
+/** People set `Retain` by hand in order to delete a PVC safely. Putting `Delete` back would then delete the volume. */
+function refuseReclaim(desired: Desired, body: KubeObject, live: KubeObject): void {
+  const [wanted, found] = [body, live].map((volume) => valueAt(volume, ...RECLAIM_POLICY));
+  const released = valueAt(live, 'status', 'phase') === 'Released';
+  if (
+    !released ||
+    found !== 'Retain' ||
+    wanted === undefined ||
+    wanted === found ||
+    desired.traits.disposable
+  )
+    return;
+  const cause = `it is Released, so with the reclaim policy ${String(wanted)} Kubernetes would erase it at once`;
+  const remedy =
+    'Bind it to a PVC first, or annotate it `pilotboat.dev/prune: "true"` to erase it on purpose.';
+  throw new Failure(problemAt(desired, { step: 'plan', cause, remedy }, RECLAIM_POLICY));
 }
 
 /** The claims that an earlier StatefulSet of this name left, and that must grow to fit the one about to be created. */

@@ -1,5 +1,5 @@
-import { annotated, configMap, deployment, job, secret } from './objects.ts';
-import { changesOf, pushing, Stage } from './stage.ts';
+import { annotated, claim, configMap, deployment, job, secret } from './objects.ts';
+import { changesOf, errorsOf, pushing, Stage } from './stage.ts';
 
 const hook = (manifest, events, more = {}) => annotated(manifest, { 'helm.sh/hook': events, ...more });
 const tidy = { 'helm.sh/hook-delete-policy': 'hook-succeeded' };
@@ -101,3 +101,17 @@ test.concurrent('a hook that is no longer rendered is pruned only if it is annot
   await stage.kubectl('annotate configmap made pilotboat.dev/prune=true');
   expect(changesOf(await stage.deployed([configMap('c')]))).toContain('prune ConfigMap/made');
 });
+
+test.concurrent(
+  'a hook whose last Job cannot be deleted fails, and does not pass for having run',
+  async () => {
+    const stage = new Stage();
+    const version = (n) => [configMap('c', { n }), hook(job('dump'), 'pre-install,pre-upgrade')];
+    await stage.deployed(version('1'));
+    const owner = { apiVersion: 'batch/v1', kind: 'Job', name: 'dump', uid: await stage.uid('Job', 'dump') };
+    await stage.kubectl('create -f -', [
+      { ...claim('dump'), metadata: { name: 'dump', ownerReferences: [owner] } },
+    ]);
+    expect(errorsOf(await stage.deploy(version('2')))).toMatch(/cannot run again.*holds data/);
+  },
+);

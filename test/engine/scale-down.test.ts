@@ -4,6 +4,7 @@ import {
   configMap,
   deployment,
   job,
+  object,
   replaceable,
   statefulSet,
   widget,
@@ -47,7 +48,7 @@ describe('a scale-down in git', () => {
     const [pvcs, { replicas, ordinals: start }] = [await pvcsOf(stage), await specOf(stage)];
     expect(changesOf(await stage.plan([after]))).toEqual(['update StatefulSet/db', ...lost(...ordinals)]);
 
-    const result = await stage.deploy([after, deployment('web', BAD)], { timeoutMs: 1000 });
+    const result = await stage.deploy([after, deployment('web', BAD)], { timeoutMs: 1000, noWait: true });
     const held = await specOf(stage);
     expect([result.outcome, held.replicas, held.ordinals]).toEqual(['unhealthy', replicas, start]);
     expect(await pvcsOf(stage)).toEqual(pvcs);
@@ -160,4 +161,26 @@ test.concurrent('undo does not delete a replacement that has `whenDeleted: Delet
   ]);
   expect(undone.stays).toMatch(/whenDeleted: Delete/);
   expect(await stage.uid('PersistentVolumeClaim', 'data-db-0')).toBe(uid);
+});
+
+test.concurrent('no write makes Kubernetes erase a volume that was retained and released', async () => {
+  const stage = new Stage();
+  const spec = {
+    accessModes: ['ReadWriteOnce'],
+    capacity: { storage: '1Gi' },
+    csi: { driver: 'disks.example.com', volumeHandle: stage.name },
+    storageClassName: stage.name,
+    persistentVolumeReclaimPolicy: 'Delete',
+  };
+  await stage.deployed([object('v1', 'PersistentVolume', stage.name, { spec })]);
+  const claimRef = { namespace: stage.name, name: 'gone', uid: 'gone' };
+  await stage.patch('PersistentVolume', stage.name, {
+    spec: { persistentVolumeReclaimPolicy: 'Retain', claimRef },
+  });
+  const volume = () => stage.get('PersistentVolume', stage.name);
+  await eventually(async () => expect((await volume()).status.phase).toBe('Released'));
+
+  expect((await stage.heal()).objects[0].unhealed).toMatch(/would erase it/);
+  expect(errorsOf(await stage.deploy())).toMatch(/would erase it/);
+  expect((await volume()).spec.persistentVolumeReclaimPolicy).toBe('Retain');
 });
