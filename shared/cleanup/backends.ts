@@ -1,6 +1,7 @@
 import type { Address, Cluster } from '../cluster/cluster.ts';
 import type { Resource } from '../cluster/discovery.ts';
 import { ApiError } from '../cluster/errors.ts';
+import { isBuiltIn } from '../cluster/kinds.ts';
 import { NAMESPACES } from '../cluster/resources.ts';
 import type { Selector } from '../health/pods.ts';
 import { valueAt } from '../object/json.ts';
@@ -11,7 +12,6 @@ import {
   API_SERVICES,
   CRDS,
   ENDPOINT_SLICES,
-  isBuiltIn,
   isKind,
   resourceName,
   scopeOf,

@@ -1,9 +1,10 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Resource } from '../cluster/discovery.ts';
+import { isBuiltIn } from '../cluster/kinds.ts';
 import { groupKind, idOf, nameOf } from '../object/ref.ts';
 import { kubectl } from './commands.ts';
 import { disregardsAccount, disregardsPerson } from './disregard.ts';
-import { isBuiltIn, scopeOf, WORKLOADS } from './kinds.ts';
+import { scopeOf, WORKLOADS } from './kinds.ts';
 import { readBindings, rightsOn, type AccountRight, type PersonRight, type Right } from './rbac.ts';
 import { memoized } from './reader.ts';
 import type { Inventory, Seen } from './scan.ts';

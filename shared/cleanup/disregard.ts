@@ -1,6 +1,5 @@
-import { isBuiltIn } from './kinds.ts';
+import { inDomains, isBuiltIn } from '../cluster/kinds.ts';
 import { matchesPattern } from '../object/pattern.ts';
-import { inDomains } from './patterns.ts';
 import type { AccountRight, PersonRight } from './rbac.ts';
 
 interface Tool {

@@ -1,4 +1,3 @@
-import type { Cluster } from '../cluster/cluster.ts';
 import type { Discovery } from '../cluster/discovery.ts';
 import { ApiError, isTransient } from '../cluster/errors.ts';
 import { NAMESPACES, PODS } from '../cluster/resources.ts';
@@ -9,10 +8,11 @@ import { kubectl, releaseCommand } from './commands.ts';
 import { Controllers } from './controllers.ts';
 import { Holders } from './holders.ts';
 import { CRDS, isKind, resourceName } from './kinds.ts';
+import { describeRecentWrite, eksCapabilityOf, isEks } from './life.ts';
 import { isKubernetesOwn, protection } from './protected.ts';
-import { getterOf, orRefusal, type Getter } from './reader.ts';
+import { getterOf, memoized, orRefusal, type Getter } from './reader.ts';
 import type { Inventory, Seen } from './scan.ts';
-import type { Cause, Gap } from './types.ts';
+import type { Cause, Gap, SweepRequest } from './types.ts';
 
 /** Says what holds each terminating object. It writes nothing. */
 export class Explainer {
@@ -20,6 +20,8 @@ export class Explainer {
   readonly refusals = new Set<string>();
   readonly #discovery: Discovery;
   readonly #inventory: Inventory;
+  readonly #now: number;
+  readonly #isEks: () => Promise<boolean>;
   readonly #get: Getter;
   readonly #backends: Backends;
   readonly #controllers: Controllers;
@@ -28,12 +30,17 @@ export class Explainer {
   readonly #ofKind: Map<string, Seen[]>;
   readonly #dependents: Map<string, { seen: Seen }[]>;
 
-  constructor(cluster: Cluster, discovery: Discovery, inventory: Inventory, disregard: string[]) {
+  constructor({ system: cluster, settings, eks }: SweepRequest, discovery: Discovery, inventory: Inventory) {
+    this.#now = cluster.now();
+    this.#isEks = memoized(
+      () => '',
+      async () => eks || isEks(cluster),
+    );
     this.#discovery = discovery;
     this.#inventory = inventory;
     this.#get = getterOf(cluster);
     this.#backends = new Backends(cluster, this.#get, inventory);
-    this.#controllers = new Controllers(cluster, inventory, disregard);
+    this.#controllers = new Controllers(cluster, inventory, settings.disregard);
     this.#holders = new Holders(cluster, this.#get);
     const objects = [...inventory.objects.values()];
     this.#inNamespace = Map.groupBy(objects, ({ ref }) => ref.namespace);
@@ -90,6 +97,7 @@ export class Explainer {
       if (causes.length === 0) return [{ ...cause, remedy }];
       return causes.map((each) => ({ ...each, finalizer }));
     }
+    cause.signOfLife = await this.#signOfLife(object, finalizer);
     const accounts = await this.#read(this.#controllers.of(object, finalizer));
     if (!accounts) return [{ ...cause, text: `${cause.text}, whose controller could not be looked for` }];
     if (accounts.length > 0) {
@@ -101,6 +109,11 @@ export class Explainer {
         },
       ];
     }
+    if (cause.signOfLife) {
+      const remedy = { text: 'See how far it has got.', command: kubectl('describe', object.ref) };
+      const text = `${cause.text}, whose controller may be at work outside the cluster`;
+      return [{ ...cause, accounts, remedy, text }];
+    }
     const remedy = protection(object.ref, finalizer)
       ? { text: 'Install its controller again, so that it can free what the finalizer guards.' }
       : {
@@ -108,6 +121,14 @@ export class Explainer {
           command: releaseCommand(object.ref, finalizer),
         };
     return [{ ...cause, accounts, remedy, text: `${cause.text}, whose controller is gone` }];
+  }
+
+  async #signOfLife({ ref, lastWrite }: Seen, finalizer: string): Promise<string | undefined> {
+    const capability = eksCapabilityOf(ref, finalizer);
+    // A refused read is no proof that this is not EKS.
+    if (capability && (await this.#read(this.#isEks())) !== false)
+      return `EKS can run ${capability} outside the cluster, where no sweep can see it`;
+    return describeRecentWrite(lastWrite, this.#now);
   }
 
   /** What one of Kubernetes' own finalizers waits for. */

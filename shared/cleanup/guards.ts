@@ -10,6 +10,7 @@ export interface Evidence {
   finalizer: string;
   /** Who could still do its work. Absent if that could not be read. */
   accounts?: Cause[];
+  signOfLife?: string;
   overdue: boolean;
   granted: boolean;
   seenBefore: boolean;
@@ -47,6 +48,10 @@ const controllerLeft: Guard = (evidence) => {
     : { reason: 'no-evidence', text: 'roles or workloads could not be read, which is no evidence' };
 };
 
+/** No setting lifts this one: the controller may be half-way through its work. */
+const controllerAlive: Guard = ({ signOfLife }) =>
+  signOfLife ? { reason: 'sign-of-life', text: signOfLife } : undefined;
+
 const webhookDown: Guard = ({ stuck }) =>
   stuck.causes.some(({ kind }) => kind === 'admission-webhook')
     ? { reason: 'webhook-down', text: 'a webhook with no backend would refuse the release' }
@@ -63,6 +68,7 @@ const GUARDS: Guard[] = [
   notOurs,
   outsideGrant,
   controllerLeft,
+  controllerAlive,
   webhookDown,
   withinGrace,
   firstSighting,

@@ -1,9 +1,8 @@
 import type { Resource } from '../cluster/discovery.ts';
+import type { Kind } from '../cluster/kinds.ts';
 import { NAMESPACES } from '../cluster/resources.ts';
 import { groupKind } from '../object/ref.ts';
 import type { ObjectRef } from '../object/types.ts';
-
-type Kind = Pick<ObjectRef, 'group' | 'kind'>;
 
 function builtIn(group: string, kind: string, namespaced: boolean): Resource {
   return { group, version: 'v1', kind, plural: `${kind.toLowerCase()}s`, namespaced, verbs: [] };
@@ -43,16 +42,6 @@ export function isKind(object: Kind, kind: Kind): boolean {
 /** The namespace whose bindings and labels apply to an object. For a Namespace that is itself. */
 export function scopeOf(ref: ObjectRef): string | undefined {
   return isKind(ref, NAMESPACES) ? ref.name : ref.namespace;
-}
-
-/** Whether Kubernetes itself serves the group. Some under k8s.io, such as the Gateway API's, are add-ons. */
-export function isBuiltIn(group: string): boolean {
-  return (
-    !group.includes('.') ||
-    /^(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io$/.test(
-      group,
-    )
-  );
 }
 
 /** `widgets.example.com`, which is also the name of the kind's CRD, or `secrets`. */

@@ -6,6 +6,7 @@ import { NAMESPACES } from '../cluster/resources.ts';
 import { refOf } from '../object/ref.ts';
 import type { KubeObject, ObjectRef } from '../object/types.ts';
 import { CRDS, isKind, resourceName } from './kinds.ts';
+import { lastWriteDuringDeletion, type ControllerWrite } from './life.ts';
 import { collect, orRefusal } from './reader.ts';
 
 /** The little that a sweep keeps of an object. */
@@ -20,6 +21,8 @@ export interface Seen {
   /** Its deletion waits for a kubelet as well as for its finalizers. */
   graceful: boolean;
   finalizers: string[];
+  /** The last that a controller made during its deletion. */
+  lastWrite?: ControllerWrite;
   owners: { uid: string; blocks: boolean }[];
   /** The app whose record lists this very object. */
   app?: string;
@@ -88,6 +91,7 @@ export function seenOf(resource: Resource, object: KubeObject): Seen {
     since: metadata.deletionTimestamp,
     graceful: Boolean(metadata.deletionGracePeriodSeconds),
     finalizers: [...new Set(metadata.finalizers)],
+    lastWrite: lastWriteDuringDeletion(metadata),
     owners: (metadata.ownerReferences ?? []).map(({ uid, blockOwnerDeletion }) => ({
       uid,
       blocks: blockOwnerDeletion === true,

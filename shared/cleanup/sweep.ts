@@ -41,7 +41,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
 
   const ownership = new Ownership(records);
   const inventory = await scan(system, discovery, (object) => ownership.recorded(object));
-  const explainer = new Explainer(system, discovery, inventory, settings.disregard);
+  const explainer = new Explainer(request, discovery, inventory);
   const [findings, gaps] = await Promise.all([
     findStuck(inventory, explainer, ownership, system.now() - settings.graceMs),
     explainer.gaps(),
@@ -89,7 +89,7 @@ async function releaseAllowed(
     const facts = { settings, stuck, overdue, granted: !!session, seenBefore: sightings.has(stuck.uid) };
     for (const cause of stuck.causes.filter(({ kind }) => kind === 'finalizer')) {
       const finalizer = cause.finalizer!;
-      const evidence = { ...facts, finalizer, accounts: cause.accounts };
+      const evidence = { ...facts, finalizer, accounts: cause.accounts, signOfLife: cause.signOfLife };
       const full = dryRun
         ? tries >= MAX_RELEASES
         : tries >= MAX_TRIES || result.released.length >= MAX_RELEASES;

@@ -27,6 +27,8 @@ export interface SweepRequest {
   /** Every target of this cluster. Absent in the CLI, where the user's own rights are the only limit. */
   targets?: SweepTarget[];
   settings: CleanupSettings;
+  /** The operator's settings say that the cluster is on EKS. Otherwise its version tells. */
+  eks?: boolean;
   /** Who sweeps. Kept with each saved copy. */
   actor: string;
   dryRun?: boolean;
@@ -45,6 +47,7 @@ export type KeptReason =
   | 'not-ours'
   | 'outside-grant'
   | 'controller-present'
+  | 'sign-of-life'
   | 'no-evidence'
   | 'webhook-down'
   | 'first-sighting'
@@ -84,6 +87,8 @@ export interface Cause {
   finalizer?: string;
   /** Of a finalizer: the accounts that could still do its work. Absent if that is not known. */
   accounts?: Cause[];
+  /** Of a finalizer: why its controller may be at work, whatever the accounts say. */
+  signOfLife?: string;
   kept?: Kept;
   remedy?: Remedy;
 }

@@ -1,9 +1,9 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Resource } from '../cluster/discovery.ts';
+import { isBuiltIn } from '../cluster/kinds.ts';
 import { isMap, valueAt } from '../object/json.ts';
 import { refOf } from '../object/ref.ts';
 import type { KubeObject, ObjectRef } from '../object/types.ts';
-import { isBuiltIn } from './kinds.ts';
 import { collect } from './reader.ts';
 
 export type WorkloadState = 'scaled to zero' | 'suspended' | 'not ready' | 'running' | 'present';

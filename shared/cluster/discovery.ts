@@ -11,6 +11,7 @@ export interface Resource {
   namespaced: boolean;
   verbs: string[];
   shortNames?: string[];
+  categories?: string[];
 }
 
 interface GroupList {
@@ -26,6 +27,7 @@ interface GroupList {
         scope: string;
         verbs?: string[];
         shortNames?: string[];
+        categories?: string[];
       }[];
     }[];
   }[];
@@ -54,7 +56,14 @@ export class Discovery {
       const group = item.metadata?.name ?? '';
       for (const { version, freshness, resources = [] } of item.versions ?? []) {
         if (freshness === 'Stale') discovery.failed.push({ group, version });
-        for (const { resource: plural, responseKind, scope, verbs = [], shortNames } of resources) {
+        for (const {
+          resource: plural,
+          responseKind,
+          scope,
+          verbs = [],
+          shortNames,
+          categories,
+        } of resources) {
           const kind = responseKind?.kind;
           if (!kind) continue;
           const key = groupKind({ group, kind });
@@ -68,6 +77,7 @@ export class Discovery {
             namespaced: scope === 'Namespaced',
             verbs,
             shortNames,
+            categories,
           });
         }
       }

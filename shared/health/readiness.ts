@@ -1,3 +1,4 @@
+import { isBuiltIn } from '../cluster/kinds.ts';
 import { isMap, valueAt } from '../object/json.ts';
 import { groupKind, refOf } from '../object/ref.ts';
 import type { KubeObject, ObjectRef } from '../object/types.ts';
@@ -28,15 +29,11 @@ const BUILT_IN: Record<string, Check> = {
   'apiextensions.k8s.io/CustomResourceDefinition': definitionHealth,
 };
 
-/** Kubernetes' own groups that have a dot. Others under k8s.io, such as the Gateway API's, are custom. */
-const OWN_GROUPS =
-  /^(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io$/;
-
 /** Whether Pilotboat, with no rule given, needs to read an object to tell that it is healthy. */
 export function hasHealth(ref: ObjectRef, body?: KubeObject): boolean {
   const key = groupKind(ref);
   if (key === '/Service' && body) return valueAt(body, 'spec', 'type') === 'LoadBalancer';
-  return key in BUILT_IN || (ref.group.includes('.') && !OWN_GROUPS.test(ref.group));
+  return key in BUILT_IN || !isBuiltIn(ref.group);
 }
 
 /** The health of an object, from the object alone. */

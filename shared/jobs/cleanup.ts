@@ -46,6 +46,7 @@ export async function cleanCluster(invocation: Invocation, cluster: string, deli
       cluster: target.serviceAccount ? system.as(target.serviceAccount) : system,
     })),
     settings: { graceMs: parseDuration(grace)!, all, finalizers, disregard },
+    eks: settings.clusters[cluster]!.eks !== undefined,
     actor: NOBODY,
   });
   const counts = { StuckObjects: result.stuck.length, ReleasedFinalizers: result.released.length };

@@ -1,9 +1,13 @@
 import type { Cluster } from '../cluster/cluster.ts';
+import type { Resource } from '../cluster/discovery.ts';
+import { hasStatus } from '../cluster/errors.ts';
+import { isBuiltIn } from '../cluster/kinds.ts';
 import { CLAIMS } from '../cluster/resources.ts';
 import { scan } from '../cluster/scan.ts';
 import { messageOf } from '../object/problem.ts';
 import { groupKind, groupOf, nameOf, refOf } from '../object/ref.ts';
 import type { KubeObject, ObjectRef, OwnerReference } from '../object/types.ts';
+import { assetBehind, ownableAssetKinds } from './assets.ts';
 import { CRD_KIND, NAMESPACE_KIND } from './order.ts';
 import { CLAIM_KIND } from './storage.ts';
 
@@ -28,49 +32,66 @@ const holds = (why: string): DataReason => ({ reason: `${why}. ${ON_PURPOSE}` })
 export async function dataHeldBy(cluster: Cluster, objects: KubeObject[]): Promise<Map<string, DataReason>> {
   const reasons = new Map<string, DataReason>();
   const unsure: KubeObject[] = [];
+  if (objects.length === 0) return reasons;
+  const discovery = await cluster.discover();
   for (const object of objects) {
-    const reason = HOLDS_DATA[groupKind(refOf(object))];
+    const reason = HOLDS_DATA[groupKind(refOf(object))] ?? assetBehind(object, discovery);
     if (reason) reasons.set(object.metadata.uid!, holds(reason));
     else unsure.push(object);
   }
   if (unsure.length === 0) return reasons;
   // A cluster-scoped object can own a claim in any namespace.
   const scopes = new Set(unsure.map((object) => object.metadata.namespace));
-  const owners = await ownersOfClaims(cluster, scopes.has(undefined) ? [undefined] : [...scopes]).catch(
-    messageOf,
-  );
+  const namespaces = scopes.has(undefined) ? [undefined] : [...scopes];
+  // Only an operator's objects own other kinds of data, so pruning a built-in kind lists none of those.
+  const isCustom = unsure.some(({ apiVersion }) => !isBuiltIn(groupOf(apiVersion)));
+  const kinds = isCustom ? ownableAssetKinds(discovery) : [];
+  const owners = await ownersOfData(cluster, kinds, namespaces).catch(messageOf);
   for (const uid of unsure.map((object) => object.metadata.uid!)) {
     if (typeof owners === 'string')
-      reasons.set(uid, { reason: `whether it owns a claim could not be read: ${owners}`, forNow: true });
+      reasons.set(uid, { reason: `whether it owns data could not be read: ${owners}`, forNow: true });
     else if (owners.has(uid))
       reasons.set(uid, holds(`it owns ${nameOf(owners.get(uid)!)}, which holds data`));
   }
   return reasons;
 }
 
-/** Everything whose deletion would take a claim with it, however many owners lie between, by UID. */
-async function ownersOfClaims(
+/** Everything whose deletion would take a PVC or an object of these kinds with it, at any depth, by UID. */
+async function ownersOfData(
   cluster: Cluster,
+  kinds: Resource[],
   namespaces: (string | undefined)[],
 ): Promise<Map<string, ObjectRef>> {
   const owned: KubeObject[] = [];
-  await scan(cluster, CLAIMS, { namespaces }, (claim) => {
-    if (claim.metadata.ownerReferences?.length) owned.push(claim);
-  });
+  const collect = (kind: Resource): Promise<void> =>
+    scan(cluster, kind, { namespaces }, (object) => {
+      if (object.metadata.ownerReferences?.length) owned.push(object);
+    });
+  await Promise.all([
+    collect(CLAIMS),
+    ...kinds
+      .filter(({ namespaced }) => namespaced || namespaces.includes(undefined))
+      .map((kind) =>
+        collect(kind).catch((error: unknown) => {
+          // An account may list only the kinds that it deploys, and must still be able to prune those.
+          if (!hasStatus(error, 403, 404)) throw error;
+        }),
+      ),
+  ]);
   const owners = new Map<string, ObjectRef>();
-  const climb = async ({ apiVersion, kind, name, uid }: OwnerReference, claim: ObjectRef): Promise<void> => {
+  const climb = async ({ apiVersion, kind, name, uid }: OwnerReference, held: ObjectRef): Promise<void> => {
     // A pod's claims are its ephemeral volumes, which are meant to go with it.
     if (owners.has(uid) || (apiVersion === 'v1' && kind === 'Pod')) return;
-    owners.set(uid, claim);
+    owners.set(uid, held);
     const [discovery, group] = [await cluster.discover(), groupOf(apiVersion)];
     const resource = discovery.find({ group, kind });
     if (!resource && discovery.hasFailed(group)) throw new Error(`the API group ${group} is down`);
     const owner =
-      resource && (await cluster.get(resource, { namespace: claim.namespace, name }, { metadataOnly: true }));
-    await Promise.all((owner?.metadata.ownerReferences ?? []).map((above) => climb(above, claim)));
+      resource && (await cluster.get(resource, { namespace: held.namespace, name }, { metadataOnly: true }));
+    await Promise.all((owner?.metadata.ownerReferences ?? []).map((above) => climb(above, held)));
   };
   await Promise.all(
-    owned.flatMap((claim) => claim.metadata.ownerReferences!.map((owner) => climb(owner, refOf(claim)))),
+    owned.flatMap((held) => held.metadata.ownerReferences!.map((owner) => climb(owner, refOf(held)))),
   );
   return owners;
 }

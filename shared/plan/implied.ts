@@ -1,7 +1,7 @@
+import { isBuiltIn } from '../cluster/kinds.ts';
 import { isMap, valueAt } from '../object/json.ts';
 import { groupOf } from '../object/ref.ts';
 import type { KubeObject } from '../object/types.ts';
-import { isBuiltIn } from './order.ts';
 
 const BLANK_UNTIL_BOUND = ['volumeName', 'nodeName'];
 

@@ -28,6 +28,11 @@ export function otherEntries(object: KubeObject): ManagedFieldsEntry[] {
   );
 }
 
+/** A kind with no status subresource has its status written like any other field. */
+export function writesStatus({ subresource, fieldsV1 }: ManagedFieldsEntry): boolean {
+  return subresource === 'status' || fieldsV1?.['f:status'] !== undefined;
+}
+
 export function isByHand({ manager = '' }: ManagedFieldsEntry): boolean {
   return BY_HAND.test(manager);
 }

@@ -1,3 +1,4 @@
+import { isBuiltIn } from '../cluster/kinds.ts';
 import { Failure, problemAt } from '../object/problem.ts';
 import { groupKind, idOf, nameOf } from '../object/ref.ts';
 import type { ObjectRef } from '../object/types.ts';
@@ -50,13 +51,6 @@ const RANKS = new Map<string, number>([
     'admissionregistration.k8s.io/MutatingAdmissionPolicyBinding',
   ].map((kind) => [kind, Rank.interceptor] as const),
 ]);
-
-const BUILT_IN_GROUP =
-  /^(|apps|batch|policy|autoscaling|(rbac\.authorization|networking|storage|node|discovery|coordination|certificates|admissionregistration|flowcontrol\.apiserver|resource)\.k8s\.io)$/;
-
-export function isBuiltIn(group: string): boolean {
-  return BUILT_IN_GROUP.test(group);
-}
 
 export function rankOf(ref: ObjectRef): number {
   return RANKS.get(groupKind(ref)) ?? (isBuiltIn(ref.group) ? Rank.support : Rank.custom);
