@@ -68,8 +68,8 @@ export function shown(
   { body, sensitive }: { body: KubeObject; sensitive?: boolean },
 ): FieldChange[] {
   return found.map(({ at, path, from, to }) => {
-    const open =
-      !sensitive && (!isSecret(body) || at[0] === 'type' || at[0] === 'immutable' || at[1] === 'labels');
+    const isLabel = at[0] === 'metadata' && at[1] === 'labels';
+    const open = !sensitive && (!isSecret(body) || at[0] === 'type' || at[0] === 'immutable' || isLabel);
     if (open) return { path, from, to };
     return {
       path,

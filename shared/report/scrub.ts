@@ -1,5 +1,7 @@
+import { isUtf8 } from 'node:buffer';
 import { isMap } from '../object/json.ts';
 import type { KubeObject } from '../object/types.ts';
+import { decodingsOf, embeddedBase64Forms, hexForms, type Decoded } from './encodings.ts';
 
 export const HIDDEN = '(hidden)';
 
@@ -48,11 +50,10 @@ export class Scrubber {
     if (this.#byStart.size === 0) return text;
     let clean = '';
     let copied = 0;
-    for (let at = 0; at + SHORTEST <= text.length; at++) {
-      const length = this.#longestAt(text, at);
-      if (length === 0) continue;
-      if (at >= copied) clean += text.slice(copied, at) + HIDDEN;
-      copied = Math.max(copied, at + length);
+    const spans = decodingsOf(text).flatMap((decoded) => this.#spansIn(decoded));
+    for (const { start, end } of spans.sort((a, b) => a.start - b.start)) {
+      if (start >= copied) clean += text.slice(copied, start) + HIDDEN;
+      copied = Math.max(copied, end);
     }
     return clean + text.slice(copied);
   }
@@ -68,6 +69,16 @@ export class Scrubber {
         : [key, this.all(item, inValue || ['from', 'to', 'wanted', 'found'].includes(key))],
     );
     return Object.fromEntries(entries) as T;
+  }
+
+  /** Where values stand in a decoded text, as offsets of the original. */
+  #spansIn({ text, offsetOf }: Decoded): { start: number; end: number }[] {
+    const spans = [];
+    for (let at = 0; at + SHORTEST <= text.length; at++) {
+      const length = this.#longestAt(text, at);
+      if (length > 0) spans.push({ start: offsetOf(at), end: offsetOf(at + length) });
+    }
+    return spans;
   }
 
   #longestAt(text: string, at: number): number {
@@ -94,20 +105,26 @@ function valuesOf(item: KubeObject | string): string[] {
   if (typeof item === 'string') return [item];
   const texts = (map: unknown): string[] => (isMap(map) ? Object.values(map).map(String) : []);
   const encoded = texts(item.data);
+  const decoded = encoded.map((text) => Buffer.from(text, 'base64'));
   return [
     ...texts(item.stringData),
     ...encoded,
-    ...encoded.map((text) => Buffer.from(text, 'base64').toString()),
+    ...decoded.map(String),
+    // Bytes that are not text do not survive as a string.
+    ...decoded.filter((bytes) => bytes.length >= SHORTEST && !isUtf8(bytes)).flatMap(hexForms),
   ];
 }
 
-/** The ways in which a value gets quoted: trimmed, escaped, encoded, or one line of it. */
+/** The ways in which a value gets quoted: trimmed, as base64 or hex, or one line of it. */
 function spellings(value: string): string[] {
   const lines = value.split('\n').map((line) => line.trim());
-  return [
-    value.trim(),
-    JSON.stringify(value).slice(1, -1),
-    ...(value.length >= SHORTEST ? [Buffer.from(value).toString('base64')] : []),
-    ...lines.filter((line) => line.length >= ANYWHERE),
-  ];
+  const forms = [...new Set([value, value.trim()])].filter((form) => form.length >= SHORTEST);
+  const encoded = forms
+    .map((form) => Buffer.from(form))
+    .flatMap((bytes) => [
+      bytes.toString('base64'),
+      ...hexForms(bytes),
+      ...(bytes.length >= ANYWHERE ? embeddedBase64Forms(bytes) : []),
+    ]);
+  return [value.trim(), ...encoded, ...lines.filter((line) => line.length >= ANYWHERE)];
 }
