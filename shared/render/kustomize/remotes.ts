@@ -27,8 +27,9 @@ export class Remotes {
 
   /** A git host answers with a web page or a refusal. */
   async #tryAsFile(url: URL): Promise<File | undefined> {
-    const { Http, placeOf } = await import('../remote/http.ts');
-    const { status, headers, body } = await new Http(this.#job.request.access).ask(url);
+    const { askForFile } = await import('../remote/file.ts');
+    const { placeOf } = await import('../remote/http.ts');
+    const { status, headers, body } = await askForFile(this.#job.request.access, url);
     if (status !== 200 || headers.get('content-type')?.includes('html')) return undefined;
     this.#job.unpinned = true;
     return { name: placeOf(url), bytes: body };

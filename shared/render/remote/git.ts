@@ -63,7 +63,8 @@ async function resolveRef(http: Http, url: URL, ref = 'HEAD'): Promise<{ oid: st
 function remote(http: Http, repository: URL): { http: HttpClient; url: string } {
   const base = placeOf(repository);
   const request: HttpClient['request'] = async ({ url, method, headers, body }) => {
-    const answer = await http.ask(new URL(repository.href + url.slice(base.length)), {
+    // A fragment would swallow git's own path, and send the credentials to any address of the host.
+    const answer = await http.ask(new URL(repository.href.split('#')[0]! + url.slice(base.length)), {
       method,
       headers,
       body: body && (await buffer(Readable.from(body))),

@@ -80,7 +80,7 @@ export async function settle<T>(work: Promise<T>[]): Promise<T[]> {
 export async function fileAt(job: Job, tree: Tree, folder: string, written: string): Promise<File> {
   const url = /^https?:/i.test(written) && URL.parse(written);
   if (!url) return tree.file(folder, written);
-  const { Http, placeOf } = await import('../remote/http.ts');
+  const { fetchFile } = await import('../remote/file.ts');
   job.unpinned = true;
-  return { name: placeOf(url), bytes: await new Http(job.request.access).get(url) };
+  return fetchFile(job.request.access, url);
 }
