@@ -1,7 +1,7 @@
 import { isMap } from '../object/json.ts';
 import { Failure } from '../object/problem.ts';
 import { leavesOut, mayHoldManifests } from '../render/layout.ts';
-import { readDocuments } from '../render/yaml.ts';
+import { readLastWins } from '../render/yaml.ts';
 import { fileProblem, filesAt } from '../source/files.ts';
 import { LIMITS } from '../source/limits.ts';
 import { ancestorsOf, childOf, parentOf, resolveIn } from '../source/paths.ts';
@@ -14,13 +14,9 @@ import { configSchema, type AppEntry, type Config } from './schema.ts';
 
 /** The apps that a pilotboat.yaml describes. Throws all that is wrong with it, each at its line. */
 export async function appsIn(source: Source, file: string, text: string, defaultApp: string): Promise<App[]> {
-  const { documents, warnings } = readDocuments(text, file);
+  const { documents, repeats } = readLastWins(text, file);
   const [document = { value: {}, lineOf: () => 1 }, second] = documents;
-  // kubectl has no say in this file, and a second `apps:` that won would drop the first one's apps.
-  const problems = warnings.map((warning) => ({
-    ...warning,
-    cause: warning.cause.replace(/, and the last.*/, ''),
-  }));
+  const problems = repeats.map(({ problem }) => problem);
   if (second)
     problems.push({
       step: 'read',

@@ -8,13 +8,14 @@ import type { Release } from '../release/types.ts';
 import { traitsOf } from '../render/marks.ts';
 import { renderApp } from '../render/render.ts';
 import type { Rendered } from '../render/types.ts';
+import { sensitivityIn } from './sensitive.ts';
 import type { Session, SourceRequest } from './types.ts';
 
 export type Reading = Pick<SourceRequest, 'source' | 'access'> & { review?: unknown };
 
 /** An app's objects for the cluster, as its source has them. */
 export async function render(
-  { cluster, grant }: Pick<Session, 'cluster' | 'grant'>,
+  { cluster, system, grant }: Pick<Session, 'cluster' | 'system' | 'grant'>,
   { source, access, review }: Reading,
   app: App,
   installed: boolean,
@@ -27,6 +28,7 @@ export async function render(
     grant,
     cluster,
     isInstall,
+    isSensitive: sensitivityIn(system),
     review: review !== undefined,
   });
   return { ...rendered, manifests: rendered.manifests.filter(({ body }) => !traitsOf(body).omit) };

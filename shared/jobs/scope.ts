@@ -1,12 +1,13 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
 import { renderAccess } from '../aws/access.ts';
 import { sessionFor } from '../aws/cluster.ts';
-import { githubApiUrl } from '../aws/contract.ts';
+import { githubApiUrl, reposOf } from '../aws/contract.ts';
 import { environment } from '../aws/environment.ts';
 import { readGitHubCredentials } from '../aws/secrets.ts';
 import type { Settings, Target } from '../config/settings.ts';
 import type { Session } from '../deploy/types.ts';
 import { GitHub, type Repo } from '../github/client.ts';
+import { isPublic } from '../github/repository.ts';
 import type { RenderAccess } from '../render/types.ts';
 import { logFor } from './log.ts';
 
@@ -61,9 +62,12 @@ export class Scope {
   }
 
   access(): RenderAccess {
-    return renderAccess(this.invocation.settings, this.target, async (name) => {
+    const access = renderAccess(this.invocation.settings, this.target, async (name) => {
       const { github, at } = await this.repo(name);
       return (await github.mint(at, { contents: 'read' })).token;
     });
+    const publicity = (): Promise<boolean[]> =>
+      Promise.all(reposOf(this.target).map((name) => this.repo(name).then(isPublic, () => true)));
+    return { ...access, isPublic: async () => (await publicity()).includes(true) };
   }
 }

@@ -5,7 +5,7 @@ import { ancestorsOf, childOf, isWithin, nameIn, parentOf } from '../source/path
 import { CHART_FILE, CONFIG_FILES, KUSTOMIZATION_FILES, leavesOut, mayHoldManifests } from './layout.ts';
 import { readPlain } from './plain.ts';
 import { absorb, emptyReading, type Reading } from './reading.ts';
-import type { RenderRequest } from './types.ts';
+import type { Rendered, RenderRequest } from './types.ts';
 
 const TOOL_FILES = [CHART_FILE, ...KUSTOMIZATION_FILES];
 
@@ -38,14 +38,10 @@ export async function build(request: RenderRequest): Promise<Reading> {
   return reading;
 }
 
-async function runTool(tool: 'helm' | 'kustomize', request: RenderRequest): Promise<Reading> {
-  const [rendered, { ciphertextIn }] = await Promise.all([
-    tool === 'helm'
-      ? import('./helm/index.ts').then(({ renderHelm }) => renderHelm(request))
-      : import('./kustomize/index.ts').then(({ renderKustomize }) => renderKustomize(request)),
-    import('./sops/index.ts'),
-  ]);
-  return { ...rendered, problems: ciphertextIn(rendered.manifests) };
+function runTool(tool: 'helm' | 'kustomize', request: RenderRequest): Promise<Rendered> {
+  return tool === 'helm'
+    ? import('./helm/index.ts').then(({ renderHelm }) => renderHelm(request))
+    : import('./kustomize/index.ts').then(({ renderKustomize }) => renderKustomize(request));
 }
 
 async function plainFolder(request: RenderRequest): Promise<Reading> {

@@ -1,3 +1,4 @@
+import leven from 'leven';
 import { problemAt, type Problem } from '../object/problem.ts';
 import type { HookTraits, Traits } from '../object/traits.ts';
 import type { KubeObject, Manifest, ObjectRef } from '../object/types.ts';
@@ -7,6 +8,7 @@ const ARGO = 'argocd.argoproj.io/';
 const HELM = 'helm.sh/';
 const FLUX = 'kustomize.toolkit.fluxcd.io/';
 const KRM = 'config.kubernetes.io/';
+export const DECRYPT_ANNOTATION = `${OURS}decrypt`;
 const ANY_MARK =
   /^(pilotboat\.dev|argocd\.argoproj\.io|helm\.sh|\w+\.toolkit\.fluxcd\.io|config\.kubernetes\.io|kapp\.k14s\.io|cli-utils\.sigs\.k8s\.io|client\.lifecycle\.config\.k8s\.io)\//;
 
@@ -27,6 +29,7 @@ interface Reading extends Traits {
 /** A mark that does nothing here. `harmful`: deploying without it could do what its author ruled out. */
 interface Remark {
   cause: string;
+  remedy?: string;
   harmful?: true;
 }
 
@@ -38,6 +41,17 @@ const KEEP: Effect = (reading, written) => void (reading.keepOnPrune = reading.k
 const KEEP_ON_PRUNE: Effect = (reading, written) => void (reading.keepOnPrune = written);
 const KEEP_ON_DELETE: Effect = (reading, written) => void (reading.keepOnDelete = written);
 const AS_ALWAYS = {};
+const UNSUPPORTED = 'is not supported, and has no effect';
+/** Charts write an empty value for an option that is not set. */
+const EMPTY = { '': AS_ALWAYS };
+/** How many edits a typo may be from the word that was meant. */
+const TYPO = 2;
+
+function nearest(written: string, names: string[]): { name: string; distance: number } {
+  return names
+    .map((name) => ({ name, distance: leven(written.toLowerCase(), name.toLowerCase()) }))
+    .reduce((best, other) => (other.distance < best.distance ? other : best));
+}
 
 function runs(tool: string, run: Run): Effect {
   return ({ hooks }) => void (hooks[tool] ??= []).push(run);
@@ -57,10 +71,11 @@ function words(
       if (typeof effect === 'function') effect(reading, written);
       else Object.assign(reading, effect);
       if (effect || (!word && (value.includes(',') || others === 'warn'))) return [];
-      if (others === 'warn') return [{ cause: `${word} is not supported, and has no effect` }];
-      return [
-        { cause: `${JSON.stringify(word)} is none of ${Object.keys(table).join(', ')}`, harmful: true },
-      ];
+      if (others === 'warn') return [{ cause: `${word} ${UNSUPPORTED}` }];
+      const known = Object.keys(table).filter(Boolean);
+      const near = nearest(word, known);
+      const remedy = near.distance <= TYPO ? `Did you mean ${near.name}?` : undefined;
+      return [{ cause: `${JSON.stringify(word)} is none of ${known.join(', ')}`, remedy, harmful: true }];
     });
 }
 
@@ -68,7 +83,10 @@ function wave(tool: string): Translator {
   return ({ waves }, value) => {
     if (!/^\s*[-+]?\d{1,15}\s*$/.test(value))
       return [
-        { cause: `${JSON.stringify(value)} is not a whole number`, ...(tool !== HELM && { harmful: true }) },
+        {
+          cause: `${JSON.stringify(value)} is not a whole number`,
+          ...((tool !== HELM || value !== '') && { harmful: true }),
+        },
       ];
     waves[tool] = Number(value);
     return [];
@@ -87,22 +105,21 @@ const dependsOn: Translator = (reading, value) =>
     return [];
   });
 
-const helmWords = words(
-  {
-    'pre-install': runs(HELM, { phase: 'pre', when: 'install' }),
-    'post-install': runs(HELM, { phase: 'post', when: 'install' }),
-    'pre-upgrade': runs(HELM, { phase: 'pre', when: 'upgrade' }),
-    'post-upgrade': runs(HELM, { phase: 'post', when: 'upgrade' }),
-    'pre-delete': runs(HELM, { phase: 'pre-delete' }),
-    'post-delete': runs(HELM, { phase: 'post-delete' }),
-    'pre-rollback': 'never runs, because a rollback runs no hooks',
-    'post-rollback': 'never runs, because a rollback runs no hooks',
-    test: AS_ALWAYS,
-    'test-success': AS_ALWAYS,
-    'test-failure': AS_ALWAYS,
-  },
-  { others: 'warn' },
-);
+const helmWords = words({
+  'pre-install': runs(HELM, { phase: 'pre', when: 'install' }),
+  'post-install': runs(HELM, { phase: 'post', when: 'install' }),
+  'pre-upgrade': runs(HELM, { phase: 'pre', when: 'upgrade' }),
+  'post-upgrade': runs(HELM, { phase: 'post', when: 'upgrade' }),
+  'pre-delete': runs(HELM, { phase: 'pre-delete' }),
+  'post-delete': runs(HELM, { phase: 'post-delete' }),
+  'pre-rollback': 'never runs, because a rollback runs no hooks',
+  'post-rollback': 'never runs, because a rollback runs no hooks',
+  test: AS_ALWAYS,
+  'test-success': AS_ALWAYS,
+  'test-failure': AS_ALWAYS,
+  'crd-install': UNSUPPORTED,
+  ...EMPTY,
+});
 
 /** Helm deploys a hook at its events and at no other time, so one with no event that we run is left out. */
 const helmHook: Translator = (reading, value, written) => {
@@ -119,9 +136,44 @@ function flag(ifTrue: Effect, ifFalse: Effect): Translator {
       : translate(reading, value, written);
 }
 
+/** For a protection that we do not honour, so that the object would be written against its author's will. */
+function refused(...values: string[]): Translator {
+  const remedy = `To have it written only when it is absent, use ${FLUX}ssa: IfNotPresent.`;
+  return (_reading, value) => [
+    values.length === 0 || nearest(value, values).distance <= TYPO
+      ? { cause: 'it is not supported, and the object would be overwritten', remedy, harmful: true }
+      : { cause: `it ${UNSUPPORTED}` },
+  ];
+}
+
+/** Kustomize leaves an object out for any value but `false`, so a misspelt `false` would have it pruned. */
+const localConfig: Translator = (reading, value) => {
+  if (value !== 'false') reading.omit = true;
+  return /^(false|[tT]rue)$/.test(value) ? [] : [{ cause: 'it must be true or false', harmful: true }];
+};
+
 const bookkeeping: Translator = () => [];
 const PRE = runs(OURS, { phase: 'pre' });
 const POST = runs(OURS, { phase: 'post' });
+
+/** Argo CD's other options. Any word beyond them is a mistake, and may have been meant to protect the object. */
+const IGNORED_SYNC_OPTIONS = [
+  ...[
+    'ApplyOutOfSyncOnly',
+    'ClientSideApplyMigration',
+    'CreateNamespace',
+    'FailOnSharedResource',
+    'RespectIgnoreDifferences',
+  ].flatMap((option) => [`${option}=true`, `${option}=false`]),
+  ...['PruneLast', 'ServerSideApply', 'SkipDryRunOnMissingResource'].map((option) => `${option}=false`),
+  ...['foreground', 'background', 'orphan'].map((policy) => `PrunePropagationPolicy=${policy}`),
+];
+
+/** The labels and annotations that Pilotboat writes. They come back in a manifest exported from a cluster. */
+const WRITTEN_BY_US = [
+  ...['app', 'owner', 'version', 'run', 'application', 'config', 'storage', 'storage-class'],
+  ...['format', 'stores', 'target', 'release-of', 'wanted', 'copy'],
+];
 
 const MARKS = new Map<string, Translator>([
   [`${OURS}wave`, wave(OURS)],
@@ -132,6 +184,7 @@ const MARKS = new Map<string, Translator>([
   [`${OURS}replace`, flag({ replace: 'immutable' }, AS_ALWAYS)],
   [`${OURS}prune`, flag({ disposable: true }, KEEP)],
   [`${OURS}shared`, flag({ shared: true }, AS_ALWAYS)],
+  [DECRYPT_ANNOTATION, flag(AS_ALWAYS, AS_ALWAYS)],
 
   [`${ARGO}sync-wave`, wave(ARGO)],
   [
@@ -159,24 +212,23 @@ const MARKS = new Map<string, Translator>([
   ],
   [
     `${ARGO}sync-options`,
-    words(
-      {
-        'Prune=false': KEEP_ON_PRUNE,
-        'Prune=confirm': KEEP_ON_PRUNE,
-        'Delete=false': KEEP_ON_DELETE,
-        'Delete=confirm': KEEP_ON_DELETE,
-        'Force=true': { argoForce: true },
-        'Replace=true': { argoReplace: true },
-        'Validate=false': 'has no effect: fields are always validated',
-        ...Object.fromEntries(
-          ['Prune', 'Delete', 'Validate', 'PruneLast', 'ServerSideApply', 'SkipDryRunOnMissingResource']
-            .map((option) => `${option}=true`)
-            .concat('Force=false', 'Replace=false')
-            .map((option) => [option, AS_ALWAYS]),
-        ),
-      },
-      { others: 'warn' },
-    ),
+    words({
+      'Prune=false': KEEP_ON_PRUNE,
+      'Prune=confirm': KEEP_ON_PRUNE,
+      'Delete=false': KEEP_ON_DELETE,
+      'Delete=confirm': KEEP_ON_DELETE,
+      'Force=true': { argoForce: true },
+      'Replace=true': { argoReplace: true },
+      'Validate=false': 'has no effect: fields are always validated',
+      ...Object.fromEntries(
+        ['Prune', 'Delete', 'Validate', 'PruneLast', 'ServerSideApply', 'SkipDryRunOnMissingResource']
+          .map((option) => `${option}=true`)
+          .concat('Force=false', 'Replace=false')
+          .map((option) => [option, AS_ALWAYS]),
+      ),
+      ...Object.fromEntries(IGNORED_SYNC_OPTIONS.map((option) => [option, UNSUPPORTED])),
+      ...EMPTY,
+    }),
   ],
 
   [`${HELM}hook`, helmHook],
@@ -192,7 +244,7 @@ const MARKS = new Map<string, Translator>([
       { others: 'warn' },
     ),
   ],
-  [`${HELM}resource-policy`, words({ keep: KEEP }, { others: 'warn' })],
+  [`${HELM}resource-policy`, words({ keep: KEEP, delete: AS_ALWAYS, ...EMPTY })],
 
   [`${FLUX}prune`, words({ disabled: KEEP, enabled: AS_ALWAYS })],
   [`${FLUX}reconcile`, words({ disabled: { writes: 'never' }, enabled: AS_ALWAYS })],
@@ -209,17 +261,19 @@ const MARKS = new Map<string, Translator>([
   ],
 
   [`${KRM}depends-on`, dependsOn],
-  [`${KRM}local-config`, (reading, value) => (value !== 'false' && (reading.omit = true), [])],
+  [`${KRM}local-config`, localConfig],
   [`${KRM}apply-time-mutation`, () => [{ cause: 'it is not supported', harmful: true }]],
-  ['cli-utils.sigs.k8s.io/on-remove', words({ keep: KEEP }, { others: 'warn' })],
-  ['client.lifecycle.config.k8s.io/deletion', words({ detach: KEEP }, { others: 'warn' })],
-  ['kapp.k14s.io/delete-strategy', words({ orphan: KEEP }, { others: 'warn' })],
+  ['cli-utils.sigs.k8s.io/on-remove', words({ keep: KEEP, delete: AS_ALWAYS, ...EMPTY })],
+  ['client.lifecycle.config.k8s.io/deletion', words({ detach: KEEP, ...EMPTY })],
+  ['kapp.k14s.io/delete-strategy', words({ orphan: KEEP, ...EMPTY })],
+  ['kapp.k14s.io/update-strategy', refused('skip')],
+  ['kapp.k14s.io/noop', refused()],
+  ['kapp.k14s.io/exists', refused()],
+  ['client.lifecycle.config.k8s.io/mutation', refused('ignore')],
 
   // What tools note on objects for themselves, which asks nothing of a deploy.
   ...[
-    ...['app', 'owner', 'version', 'application', 'config', 'storage', 'storage-class'].map(
-      (name) => OURS + name,
-    ),
+    ...WRITTEN_BY_US.map((name) => OURS + name),
     ...['tracking-id', 'instance', 'installation-id', 'secret-type', 'manifest-generate-paths'].map(
       (name) => ARGO + name,
     ),
@@ -232,19 +286,48 @@ const MARKS = new Map<string, Translator>([
 type Place = 'labels' | 'annotations';
 type Report = (place: Place, key: string, remark: Remark) => void;
 
+const ACTIVE_KEYS = [...MARKS].filter(([, translate]) => translate !== bookkeeping).map(([key]) => key);
+/** Most keys are nobody's typo, and this spares them the comparison with every known one. */
+const MAY_BE_OURS = /pilot|boat|argo|helm|flux|kustomize|kapp|k14s|cli-utils|lifecycle|^config\./i;
+
+/** What is wrong with a key that we do not know, if it looks meant for us. */
+function unknownKey(key: string): Remark | undefined {
+  if (!MAY_BE_OURS.test(key)) return undefined;
+  const isOurs = /^pilotboat(\.\w+)?\//i.test(key);
+  const near = nearest(key, isOurs ? ACTIVE_KEYS.filter((name) => name.startsWith(OURS)) : ACTIVE_KEYS);
+  if (isOurs || near.distance <= TYPO)
+    return { cause: 'Pilotboat does not know this key', remedy: `Did you mean ${near.name}?`, harmful: true };
+  return ANY_MARK.test(key) ? { cause: `it ${UNSUPPORTED}` } : undefined;
+}
+
+function worksAsLabel(key: string): boolean {
+  return key.startsWith(FLUX) || (key.startsWith(OURS) && key !== DECRYPT_ANNOTATION);
+}
+
+/** An annotation that was written as a label. That does no harm if the annotation is there too. */
+function misplaced(key: string, { annotations }: KubeObject['metadata']): Remark {
+  const cause = 'it has no effect as a label, only as an annotation';
+  if (annotations?.[key] !== undefined || key.endsWith('/hook-delete-policy')) return { cause };
+  return { cause, remedy: 'Move it to metadata.annotations.', harmful: true };
+}
+
 function read({ metadata }: KubeObject, report?: Report): Reading | undefined {
   let reading: Reading | undefined;
   for (const place of ['labels', 'annotations'] as const) {
     for (const key in metadata[place]) {
       const translate = MARKS.get(key);
-      if (translate === bookkeeping || (!translate && !(report && ANY_MARK.test(key)))) continue;
+      if (translate === bookkeeping) continue;
+      if (!translate) {
+        const remark = report && unknownKey(key);
+        if (remark) report(place, key, remark);
+        continue;
+      }
       reading ??= { wave: 0, waves: {}, hooks: {}, deleteOnSuccess: false, deleteOnFailure: false };
       const value = `${metadata[place][key] ?? ''}`;
-      let remarks: Remark[];
-      if (!translate) remarks = [{ cause: 'it is not supported, and has no effect' }];
-      else if (place === 'labels' && !key.startsWith(FLUX) && !key.startsWith(OURS))
-        remarks = [{ cause: 'it has no effect as a label, only as an annotation' }];
-      else remarks = translate(reading, value, `${key}: ${value}`);
+      const remarks =
+        place === 'labels' && !worksAsLabel(key)
+          ? [misplaced(key, metadata)]
+          : translate(reading, value, `${key}: ${value}`);
       for (const remark of remarks) report?.(place, key, remark);
     }
   }
@@ -274,9 +357,13 @@ export function refusesSubstitution(object: KubeObject): boolean {
 export function markProblems(manifest: Manifest): { errors: Problem[]; warnings: Problem[] } {
   const errors: Problem[] = [];
   const warnings: Problem[] = [];
-  const report: Report = (place, key, { cause, harmful }) =>
+  const report: Report = (place, key, { cause, remedy, harmful }) =>
     (harmful ? errors : warnings).push(
-      problemAt(manifest, { step: 'read', cause: `${key}: ${cause}` }, ['metadata', place, key]),
+      problemAt(manifest, { step: 'read', cause: `${key}: ${cause}`, ...(remedy && { remedy }) }, [
+        'metadata',
+        place,
+        key,
+      ]),
     );
   const reading = read(manifest.body, report);
   if (reading?.argoReplace && !reading.argoForce) {

@@ -6,7 +6,7 @@ import { CIPHERTEXT } from './layout.ts';
 import { looksLikeManifest, manifestsOf } from './manifests.ts';
 import { absorb, emptyReading, type Reading } from './reading.ts';
 import type { RenderRequest } from './types.ts';
-import { readDocuments, type YamlDocument } from './yaml.ts';
+import { readLastWins, refuseRepeats, type YamlDocument } from './yaml.ts';
 import { Budget } from './yaml/budget.ts';
 
 /** Tools whose own settings have the shape of a Kubernetes object, though no cluster serves them. */
@@ -21,10 +21,14 @@ export async function readPlain(request: RenderRequest, files: SourceFile[]): Pr
   for (const [index, { path, real }] of files.entries()) {
     try {
       const text = textOf(contents[index]!, real);
-      const { documents, warnings } = readDocuments(text, real, budget);
+      const { documents, repeats } = readLastWins(text, real, budget);
       const wanted = documents.filter((document) => !isToolSettings(document));
-      if (path !== request.app.path && !wanted.some(({ value }) => looksLikeManifest(value))) continue;
-      absorb(reading, { warnings });
+      // An object that ran together with a tool's settings would be passed over with them.
+      const mayHideObject =
+        wanted.length < documents.length && repeats.some(({ joinsObjects }) => joinsObjects);
+      const hasObjects = mayHideObject || wanted.some(({ value }) => looksLikeManifest(value));
+      if (path !== request.app.path && !hasObjects) continue;
+      refuseRepeats(repeats);
       absorb(
         reading,
         text.includes(CIPHERTEXT)
@@ -50,7 +54,7 @@ async function decrypt(
   file: string,
   request: RenderRequest,
 ): Promise<Partial<Reading>> {
-  const { ciphertextIn, openDocuments } = await import('./sops/index.ts');
+  const { openDocuments } = await import('./sops/index.ts');
   const { documents: opened, ...rest } = await openDocuments(documents, file, request);
   const manifests = opened.flatMap((document) =>
     manifestsOf([document], file).map((manifest) =>
@@ -60,7 +64,7 @@ async function decrypt(
   const cause =
     "an object's kind or name is encrypted, so a plan cannot show it, or tell what would be pruned";
   const warnings = rest.partial ? [fileProblem(file, cause, 'Encrypt only ^(data|stringData)$.')] : [];
-  return { ...rest, manifests, warnings, problems: ciphertextIn(manifests) };
+  return { ...rest, manifests, warnings };
 }
 
 function isToolSettings({ value }: YamlDocument): boolean {

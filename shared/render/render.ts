@@ -5,6 +5,7 @@ import { formatCount } from '../report/numbers.ts';
 import { Scrubber } from '../report/scrub.ts';
 import { LIMITS } from '../source/limits.ts';
 import { showing, showingFailure } from '../source/shown.ts';
+import { ciphertextIn } from './ciphertext.ts';
 import { build } from './folder.ts';
 import { markProblems } from './marks.ts';
 import { absorb, type Reading } from './reading.ts';
@@ -18,7 +19,7 @@ export function renderApp(request: RenderRequest): Promise<Rendered> {
     if (request.app.postBuild) await (await import('./substitute/index.ts')).substitute(reading, request);
     for (const manifest of reading.manifests) {
       const { errors, warnings } = markProblems(manifest);
-      absorb(reading, { problems: errors, warnings });
+      absorb(reading, { problems: [...errors, ...ciphertextIn(manifest)], warnings });
     }
     if (reading.manifests.some(isOurs)) await expandApplications(reading);
     refuseTooMany(reading, request);

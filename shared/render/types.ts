@@ -2,7 +2,7 @@ import type { Cluster } from '../cluster/cluster.ts';
 import type { App } from '../config/app.ts';
 import type { Grant } from '../config/grant.ts';
 import type { Problem } from '../object/problem.ts';
-import type { Manifest } from '../object/types.ts';
+import type { KubeObject, Manifest } from '../object/types.ts';
 import type { Source } from '../source/source.ts';
 
 export interface Login {
@@ -24,6 +24,8 @@ export interface RenderAccess {
     ciphertext: Buffer,
     context?: Record<string, string>,
   ) => Promise<Buffer | undefined>;
+  /** Whether anyone can read the reports, which then show nothing that a chart looked up. */
+  isPublic?: () => Promise<boolean>;
   /** Where pinned downloads are kept between renders. */
   cacheDir: string;
 }
@@ -37,7 +39,9 @@ export interface RenderRequest {
   cluster?: Cluster;
   /** Whether the app has had no healthy release yet. Only a chart asks. */
   isInstall: () => Promise<boolean>;
-  /** The code is unmerged: decrypt nothing, and mask what is read from Secrets. */
+  /** Whether a live object is recorded as holding decrypted or looked-up values. */
+  isSensitive?: (live: KubeObject) => Promise<boolean>;
+  /** The code is unmerged: decrypt nothing, and mask what is read from Secrets and sensitive objects. */
   review?: boolean;
 }
 

@@ -3,8 +3,8 @@ import type { FieldPath } from '../object/types.ts';
 import { formatCount } from '../report/numbers.ts';
 import { LIMITS } from '../source/limits.ts';
 import { Budget } from './yaml/budget.ts';
-import { Builder, type Built, type Places } from './yaml/build.ts';
-import { lineFinder, parse, YamlError } from './yaml/events.ts';
+import { Builder, type Built, type Places, type Repeat } from './yaml/build.ts';
+import { GrammarError, lineFinder, parse, YamlError } from './yaml/events.ts';
 
 export interface YamlDocument {
   value: unknown;
@@ -21,34 +21,59 @@ const YAML_SEPARATOR = /(?:^|\n)\ufeff?---[ \t]*(?:#[^\n]*)?(?=\n|$)/g;
 const ANY_SEPARATOR = new RegExp(`${YAML_SEPARATOR.source}|\\n(?=\\{)(?<=\\}\\s*)`, 'g');
 const NO_CONTENT = /^(?:[ \t]*(?:#[^\n]*)?\n|%YAML[^\n]*\n){0,200}$/;
 
+/** A key that one map gives two different values. */
+export interface RepeatedKey {
+  key: string;
+  /** It is `apiVersion`, `kind` or `metadata` of the document, so two objects have run together. */
+  joinsObjects: boolean;
+  problem: Problem;
+}
+
+/** Some document of the text breaks YAML's grammar. */
+export class InvalidYaml extends Failure {}
+
+const IDENTITY_KEYS = ['apiVersion', 'kind', 'metadata'];
+
 /**
- * Reads YAML or JSON as kubectl does, leaving out empty documents. Throws the problems of all documents at once.
- * Pass one budget for all the files of an app.
+ * Reads YAML or JSON as kubectl does, leaving out empty documents, but refuses a key with two different values.
+ * Throws the problems of all documents at once. Pass one budget for all the files of an app.
  */
-export function readDocuments(
+export function readDocuments(written: string, file: string, budget?: Budget): { documents: YamlDocument[] } {
+  const { documents, repeats } = readLastWins(written, file, budget);
+  refuseRepeats(repeats);
+  return { documents };
+}
+
+export function refuseRepeats(repeats: RepeatedKey[]): void {
+  if (repeats.length > 0) throw new Failure(repeats.slice(0, LIMITS.problems).map(({ problem }) => problem));
+}
+
+/** Like `readDocuments`, but the last value of a repeated key wins, and the caller judges the repeats. */
+export function readLastWins(
   written: string,
   file: string,
   budget = new Budget(),
-): { documents: YamlDocument[]; warnings: Problem[] } {
+): { documents: YamlDocument[]; repeats: RepeatedKey[] } {
   const documents: YamlDocument[] = [];
-  const warnings: Problem[] = [];
+  const repeats: RepeatedKey[] = [];
   const problems: Problem[] = [];
+  let isInvalid = false;
   for (const { text, line: first } of piecesOf(written.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n'))) {
     const at = (line: number): Pick<Problem, 'step' | 'origin'> => ({
       step: 'read',
       origin: { file, line: first + line },
     });
     try {
-      const builder = new Builder(parse(text, budget), budget);
+      const builder = new Builder(parse(text), budget);
       builder.documents().forEach(({ value, line, itemLines }, index) => {
         if (value !== null)
           documents.push({ value, line: first + line, ...locator(text, first, index, itemLines) });
       });
-      if (warnings.length < LIMITS.problems)
-        for (const { line, cause } of builder.warnings) warnings.push({ ...at(line), cause });
+      for (const repeat of builder.repeats) repeats.push(repeatedKey(repeat, at(repeat.line)));
       if (documents.length > LIMITS.objects) throw tooMany();
     } catch (error) {
       if (!(error instanceof YamlError)) throw error;
+      isInvalid ||= error instanceof GrammarError;
       problems.push({
         ...at(error.line),
         cause: error.message,
@@ -57,8 +82,31 @@ export function readDocuments(
       if (budget.overrun || documents.length > LIMITS.objects || problems.length >= LIMITS.problems) break;
     }
   }
-  if (problems.length > 0) throw new Failure(problems);
-  return { documents, warnings };
+  if (problems.length > 0) throw isInvalid ? new InvalidYaml(problems) : new Failure(problems);
+  return { documents, repeats };
+}
+
+function repeatedKey({ key, atTop, merged }: Repeat, place: Pick<Problem, 'step' | 'origin'>): RepeatedKey {
+  const name = JSON.stringify(key);
+  if (merged) {
+    const cause = `this << gives the key ${name} above it a different value`;
+    const remedy = 'Put the << first, so that the keys below it override it.';
+    return { key, joinsObjects: false, problem: { ...place, cause, remedy } };
+  }
+  const joinsObjects = atTop && IDENTITY_KEYS.includes(key);
+  const cause = `the key ${name} stands twice in one map, with different values`;
+  const remedy = joinsObjects ? 'If these are two objects, put --- between them.' : 'Keep one of them.';
+  return { key, joinsObjects, problem: { ...place, cause, remedy } };
+}
+
+/** For a file that another program parses, and whose other faults that program reports. */
+export function repeatedKeysIn(written: string, file: string): RepeatedKey[] {
+  try {
+    return readLastWins(written, file).repeats;
+  } catch (error) {
+    if (error instanceof Failure) return [];
+    throw error;
+  }
 }
 
 function tooMany(): YamlError {
@@ -90,7 +138,7 @@ function locator(
   const find = (path: FieldPath): { line: () => number; keys?: Map<string, number> } => {
     if (!read) {
       const places: Places = new Map();
-      const builder = new Builder(parse(text, new Budget()), new Budget(), places);
+      const builder = new Builder(parse(text), new Budget(), places);
       read = { builder, places, root: builder.documents()[index]! };
     }
     const { builder, places, root } = read;

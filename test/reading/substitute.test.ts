@@ -48,7 +48,7 @@ test('any text is expanded or refused, and text with its dollars doubled comes b
 
 test('objects are substituted as text and read again, unless they opt out', async () => {
   const sample =
-    'apiVersion: a.io/v1\nkind: A\nmetadata: {name: "web-${ENV}"}\nspec:\n  replicas: ${N}\n  text: ${q}${N}${q}\n  other: ${TYPO}\n';
+    'apiVersion: a.io/v1\nkind: A\nmetadata: {name: "web-${ENV}"}\nspec:\n  replicas: ${N}\n  text: ${q}${N}${q}\n  other: ${ABSENT:=}\n';
   const optOut = configMap(
     'script',
     '  labels: {kustomize.toolkit.fluxcd.io/substitute: disabled}\ndata: {a: "${ENV}"}\n',
@@ -62,7 +62,7 @@ test('objects are substituted as text and read again, unless they opt out', asyn
   });
   expect(manifests[0].lineOf(['spec', 'text'])).toBe(6);
   expect(manifests[1].body.data).toEqual({ a: '${ENV}' });
-  expect(warnings.map(({ cause }) => cause)).toEqual([expect.stringContaining('no value is set for TYPO')]);
+  expect(warnings).toEqual([]);
   expect(inputs.unpinned).toBeUndefined();
   expect(await refusal(render(app({ substitute: { A: 'a' } }, configMap('a', 'data: {a: "${A"}'))))).toEqual([
     expect.stringMatching(/^a.yaml:1: ConfigMap a: render: postBuild: \$\{A is not closed/),

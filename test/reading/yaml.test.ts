@@ -54,16 +54,15 @@ describe('YAML means what it means to kubectl', () => {
     await expectAsKubectl(`${HEAD}spec:\n${samples.map((text) => `  - ${text}: "${text}"\n`).join('')}`);
   });
 
-  test('for merges, tags, block text, and brackets and quotes that are not indented', async () => {
+  test('for merges, tags, block text, and brackets and quotes over several lines', async () => {
     const specs = [
       '\n  - &first {name: a, image: i}\n  - <<: *first\n    name: b',
-      '\n  a: &a {x: 1, y: 1}\n  b: &b {y: 2, z: 2}\n  c: {<<: [*a, *b], z: 3}\n  d: {x: 0, <<: *a}\n  e: {"<<": *a}',
+      '\n  a: &a {x: 1, y: 1}\n  b: &b {y: 2, z: 2}\n  c: {<<: [*a, *b], z: 3}\n  d: {x: 1, <<: *a}\n  e: {"<<": *a}',
       '\n  a: &x 1\n  b: &y [*x]\n  c: &x 2\n  d: [*x, *y]',
-      '\n  a:\n  b:\t[1,\t"x\ty"\t, {\tc: 2}]\n  d: [\n\t\t1,\t2]',
-      '\n  a: [apply, -f, -]#c\n  b: "x"#c\n  c:\n  |\n    text\n  d: |#c\n    text',
-      ' {a: 1, a: 2, __proto__: {b: 1}, constructor: 2}',
+      '\n  a:\n  b:\t"x\ty"',
+      ' {a: 2, a: 2, __proto__: {b: 1}, constructor: 2}',
       ' [!!str 1, !!int "2", !!float 3, !!bool "yes", !!null "", !!binary aGk=, !mine 4, ! 5, !!str , !!timestamp 2024-01-02]',
-      '\n  args: [\n    "a",\n  "b"\n  ]\n  map: {\n  a: 1, # why\n}\n  text: "one\n  two"\n  other: \'one\n\n two\'',
+      '\n  args: [\n    "a",\n   "b"\n   ]\n  map: {\n   a: 1, # why\n   }\n  text: "one\n   two"\n  other: \'one\n\n   two\'',
       '\n  a: |\n    one\n     two\n\n  b: >-\n    one\n    two\n\n    three\n  c: |+\n    kept\n\n  d: |2\n      deep\n  e: one\n    two',
       '\n  a: "\\t\\u00e9\\x41\\_\\\n    b"\n  b: it\'s #not\n  c: a#b\n  d:\t1\n  ? e\n  : 2\n  f:\n  g: []',
       '\n  list:\n  - a\n  -\n  - - b\n  url: http://a:80/b?c=d\n  flow: [a:b, c: d, {e}]',
@@ -126,19 +125,18 @@ test('an alias is a copy, so that changing one place changes no other', () => {
   expect([b.x.z, c.x.z]).toEqual([1, 1]);
 });
 
-test('a repeated key is a warning at its line, and an override of a merge is not', () => {
-  const { warnings } = read(
-    'x: 1\n---\na: &a {k: 1}\nb:\n  <<: *a\n  k: 2\nc: 1\nc: 2\nd:\n  k: 3\n  <<: *a\n',
-  );
-  expect(warnings.map(({ origin, cause }) => `${origin.line} ${cause}`)).toEqual([
-    expect.stringMatching(/^8 the key "c" stands twice/),
-    expect.stringMatching(/^11 this << overwrites the key "k"/),
+test('a key with two values is an error at its line, and an override of a merge is not', async () => {
+  const text =
+    'x: 1\n---\na: &a {k: 1}\nb:\n  <<: *a\n  k: 2\nc: 1\nc: 2\nd:\n  k: 3\n  <<: *a\ne: [1]\ne: [1]\n';
+  expect(await refusal(() => read(text))).toEqual([
+    expect.stringMatching(/^a.yaml:8: the key "c" stands twice/),
+    expect.stringMatching(/^a.yaml:11: this << gives the key "k"/),
   ]);
 });
 
 test('a field knows its line, or that of its nearest ancestor', () => {
   const [, document] = read(
-    'a: 1\r\n---\r\n# note\r\nspec:\r\n  list: [\r\n  1\r\n  ]\r\n  items:\r\n    - x: 1\r\n    - x: 2\r\n      z: 3\r\n',
+    'a: 1\r\n---\r\n# note\r\nspec:\r\n  list: [\r\n   1\r\n   ]\r\n  items:\r\n    - x: 1\r\n    - x: 2\r\n      z: 3\r\n',
   ).documents;
   const lines = [
     [],
@@ -154,10 +152,16 @@ test('a field knows its line, or that of its nearest ancestor', () => {
 test.each([
   ['a: 1\nb:\n\tc: 2\n', /^a.yaml:3: .*Indent with spaces/],
   ['a: 1\n  b: 2\n', /^a.yaml:2: this is not valid YAML/],
-  ['a: 1\nb: [1, 2\nc: 3\nd: 4\n', /^a.yaml:2: .*still open/],
-  ['a: 1\nb: "hunter2\nc: 3\n\nd: 4\n', /^a.yaml:2: .*still open/],
+  ['a: 1\nb: [1, 2\nc: 3\nd: 4\n', /^a.yaml:3: .*still open/],
+  ['a: 1\nb: "hunter2\nc: 3\n\nd: 4\n', /^a.yaml:3: .*still open/],
   ['a: 1\nb: [1, 2\n', /^a.yaml:2: .*still open/],
-  ['a: [\n1\n]\nb: 1\n c: 2\n', /^a.yaml:5: this is not valid YAML/],
+  ['a: [\n 1\n ]\nb: 1\n c: 2\n', /^a.yaml:5: this is not valid YAML/],
+  ['a: [\n  1\n]\n', /^a.yaml:3: .*Indent this closing bracket/],
+  ['a: "hunter2\nmore"\n', /^a.yaml:2: .*indent its lines further/],
+  ['a: [apply, -f, -]\n', /^a.yaml:1: .*lone - in quotes/],
+  ['a: "hunter2"#note\n', /^a.yaml:1: .*space before the comment/],
+  ['a:\n|\n  hunter2\n', /^a.yaml:2: .*on the line of its key/],
+  ['a:\n  b: [1,\t2]\n', /^a.yaml:2: .*in place of the tab/],
   ['a: 1\nb: *hunter2\n', /^a.yaml:2: this alias names no anchor/],
   ['a: &a\n  b: *a\n', /^a.yaml:2: this alias names no anchor/],
   ['a: 1\nb: !hunter2^ x\n', /^a.yaml:2: .*tag/],

@@ -7,7 +7,7 @@ import { fileProblem, textOf } from '../../source/files.ts';
 import { LIMITS } from '../../source/limits.ts';
 import { CHART_FILE } from '../layout.ts';
 import type { File } from '../tools/tree.ts';
-import { readDocuments, type YamlDocument } from '../yaml.ts';
+import { readLastWins, type YamlDocument } from '../yaml.ts';
 
 /** Of charts within charts. */
 export const MAX_DEPTH = 10;
@@ -117,7 +117,7 @@ export function fileCalled(chart: Chart, path: string): File | undefined {
 }
 
 function documentOf({ name, bytes }: File): Pick<YamlDocument, 'value' | 'lineOf'> {
-  return readDocuments(textOf(bytes, name), name).documents[0] ?? { value: {}, lineOf: () => 1 };
+  return readLastWins(textOf(bytes, name), name).documents[0] ?? { value: {}, lineOf: () => 1 };
 }
 
 function text(map: unknown, key: string): string {

@@ -4,7 +4,7 @@ import type { Origin } from '../../object/types.ts';
 import { toolProblem, type ToolError } from '../tools/run.ts';
 import type { File } from '../tools/tree.ts';
 import type { Workspace } from '../tools/workspace.ts';
-import { readDocuments } from '../yaml.ts';
+import { readLastWins } from '../yaml.ts';
 import { familyOf, fileCalled, type Chart } from './chart.ts';
 import { INLINE } from './values.ts';
 
@@ -69,7 +69,7 @@ function originOf(message: string, chart: Chart, values: File[]): Origin {
 /** The last of the files that sets a value. */
 function whereSet(path: string[], files: File[]): Origin | undefined {
   for (const { name, bytes } of files.toReversed()) {
-    const document = readDocuments(bytes.toString(), name).documents[0];
+    const document = readLastWins(bytes.toString(), name).documents[0];
     if (valueAt(document?.value, ...path) === undefined) continue;
     return name === INLINE ? undefined : { file: name, line: document!.lineOf(path) };
   }

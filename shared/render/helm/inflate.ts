@@ -25,7 +25,7 @@ export interface Release {
 
 /** The objects of one release of a chart. */
 export async function inflate(job: Job, release: Release): Promise<Manifest[]> {
-  const { cluster, grant, review = false } = job.request;
+  const { cluster, review = false } = job.request;
   const [staged, capabilities, isInstall] = (await settle<unknown>([
     new Stager(job).stage(release.chart),
     Promise.resolve(cluster && capabilitiesOf(cluster)),
@@ -37,7 +37,7 @@ export async function inflate(job: Job, release: Release): Promise<Manifest[]> {
   const flags = [`--namespace=${release.namespace}`, ...release.flags, ...schemaFlags(job, chart)];
   if (!isInstall) flags.push('--is-upgrade');
   const values = await valuesOf(job, chart, release.values);
-  const lookups = cluster && new Lookups(cluster, grant);
+  const lookups = cluster && new Lookups(cluster, job.request);
   const objects = new ChartObjects(job, chart);
 
   // `helm install` creates what is under crds/ before it renders, so templates see those kinds from the start.
@@ -60,7 +60,8 @@ export async function inflate(job: Job, release: Release): Promise<Manifest[]> {
         answer: (lookup) => lookups!.answer(lookup, masked),
       },
     });
-  const sawSecrets = (): boolean => !review && (values.encrypted || !!lookups?.askedForSecret);
+  const sawSecrets = (): boolean =>
+    !review && (values.encrypted || !!lookups?.askedForSecret || !!lookups?.withheld.size);
   const render = (): Promise<Output> =>
     run(review).catch(async (error: unknown) => {
       throw error instanceof ChartError && sawSecrets() ? await retold(error, run(true)) : error;
@@ -77,14 +78,18 @@ export async function inflate(job: Job, release: Release): Promise<Manifest[]> {
   const without = sawSecrets() ? await run(true).catch(() => undefined) : output;
   const manifests = [...objects.definitions(output), ...(await objects.rendered(output, without))];
   lookups?.secrets.forEach((value) => job.secrets.add(value));
-  if (review && lookups?.secrets.size) {
+  if (review && (lookups?.secrets.size || lookups?.withheld.size)) {
     const cause =
-      'the Secrets that this chart looks up were masked, so what it makes from them may show as changed';
+      'values that this chart looks up were masked, so what it makes from them may show as changed';
     job.warnings.push({ ...fileProblem(chart.manifest.name, cause), step: 'render' });
   }
   for (const [, hooks] of output.log.matchAll(/skipping unknown hooks?(?:" hookTypes=|: )"?([\w, -]+)/g)) {
     const cause = `Helm left out an object whose hook it does not know: ${hooks}`;
-    job.warnings.push({ ...fileProblem(chart.manifest.name, cause), step: 'render' });
+    const problem = { ...fileProblem(chart.manifest.name, cause), step: 'render' as const };
+    // Charts that also serve Helm 2 keep its hooks on purpose. Any other name is a typo that loses an object.
+    if (!/^(crd-install|test-failure)$/.test(hooks!.trim()))
+      throw new Failure({ ...problem, remedy: "Correct the object's helm.sh/hook annotation." });
+    job.warnings.push(problem);
   }
   return manifests;
 }

@@ -4,9 +4,8 @@ import { hasStatus } from '../../cluster/errors.ts';
 import { grantsNamespace, outsideGrant, type Grant } from '../../config/grant.ts';
 import { isMap } from '../../object/json.ts';
 import type { KubeObject } from '../../object/types.ts';
-
-const MASK = 'masked-by-pilotboat';
-const ENCODED_MASK = Buffer.from(MASK).toString('base64');
+import type { RenderRequest } from '../types.ts';
+import { ENCODED_MASK, MASK, maskObject } from './mask.ts';
 
 export interface Lookup {
   resource: Resource;
@@ -21,15 +20,24 @@ export class OutsideGrant extends Error {}
 export class Lookups {
   readonly #cluster: Cluster;
   readonly #grant: Grant;
+  readonly #mustWithhold: (live: KubeObject) => Promise<boolean>;
   readonly #answers = new Map<string, Promise<KubeObject[]>>();
   /** The values of the Secrets that were read, as text and as they are stored. */
   readonly secrets = new Set<string>();
   /** Also when there was none: the chart then makes up the value that a later render will read. */
   askedForSecret = false;
+  /** The objects that were read and of which no report may show any value. */
+  readonly withheld = new Set<KubeObject>();
 
-  constructor(cluster: Cluster, grant: Grant) {
+  constructor(
+    cluster: Cluster,
+    { grant, access, isSensitive }: Pick<RenderRequest, 'grant' | 'access' | 'isSensitive'>,
+  ) {
     this.#cluster = cluster;
     this.#grant = grant;
+    let isPublic: Promise<boolean> | undefined;
+    this.#mustWithhold = async (live) =>
+      (await (isPublic ??= access.isPublic?.())) || (await isSensitive?.(live)) || false;
   }
 
   /** The object, or the list. Undefined only where the cluster says that there is no such object. */
@@ -38,9 +46,15 @@ export class Lookups {
     const key = JSON.stringify([apiVersionOf(resource), resource.plural, namespace, name]);
     if (!this.#answers.has(key)) this.#answers.set(key, this.#read(lookup));
     const found = await this.#answers.get(key)!;
-    const items = masked && isSecret(resource) ? found.map(mask) : found;
+    const items = masked ? found.map((object) => this.#mask(object, resource)) : found;
     if (name !== undefined) return items[0];
     return { apiVersion: apiVersionOf(resource), kind: `${resource.kind}List`, metadata: {}, items };
+  }
+
+  #mask(object: KubeObject, resource: Resource): KubeObject {
+    if (!this.withheld.has(object)) return isSecret(resource) ? mask(object) : object;
+    // A Secret's data must stay base64.
+    return isSecret(resource) ? { ...maskObject(object), data: mask(object).data } : maskObject(object);
   }
 
   async #read({ resource, namespace, name }: Lookup): Promise<KubeObject[]> {
@@ -58,6 +72,8 @@ export class Lookups {
     this.askedForSecret ||= isSecret(resource);
     const found = (await this.#fetch({ resource, namespace, name })).filter(isGranted);
     if (isSecret(resource)) found.flatMap(valuesOf).forEach((value) => this.secrets.add(value));
+    const verdicts = await Promise.all(found.map(this.#mustWithhold));
+    found.filter((_, index) => verdicts[index]).forEach((object) => this.withheld.add(object));
     return found;
   }
 

@@ -6,8 +6,9 @@ import { manifestsOf } from '../manifests.ts';
 import { settle, type Job } from '../tools/job.ts';
 import { Locator, placedManifests } from '../tools/output.ts';
 import type { File } from '../tools/tree.ts';
-import { readDocuments } from '../yaml.ts';
+import { InvalidYaml, readLastWins, refuseRepeats } from '../yaml.ts';
 import { familyOf, fileCalled, type Chart } from './chart.ts';
+import { jsonByHelm } from './convert.ts';
 import type { Output } from './template.ts';
 
 const HEADER = /^---\n# Source: .*\n/m;
@@ -55,24 +56,37 @@ export class ChartObjects {
       templates.map(async ([path, text]) => {
         const locator = new Locator(this.#fileOf(path));
         const harmless = new Set(without?.files.get(path)?.split(HEADER));
-        return text.split(HEADER).flatMap((piece) => {
-          const found = this.#parse(piece, this.#fileOf(path), locator);
-          return harmless.has(piece) ? found : found.map((manifest) => ({ ...manifest, sensitive: true }));
-        });
+        const all: Manifest[][] = [];
+        for (const piece of text.split(HEADER)) {
+          const found = await this.#parse(piece, this.#fileOf(path), locator);
+          all.push(harmless.has(piece) ? found : found.map((manifest) => ({ ...manifest, sensitive: true })));
+        }
+        return all.flat();
       }),
     );
     return manifests.flat();
   }
 
-  #parse(piece: string, { name }: File, locator: Locator): Manifest[] {
-    let read: ReturnType<typeof readDocuments>;
-    try {
-      read = readDocuments(piece, name, this.#job.budget);
-    } catch (error) {
+  /** As with Helm, the last value of a repeated key wins, unless that would lose a whole object. */
+  async #parse(piece: string, { name }: File, locator: Locator): Promise<Manifest[]> {
+    const read = await this.#documentsOf(piece, name).catch((error: unknown) => {
       if (!(error instanceof Failure)) throw error;
       throw new Failure(error.problems.map((problem) => ({ ...problem, origin: { file: name, line: 1 } })));
-    }
+    });
+    const joined = read.repeats.find(({ joinsObjects }) => joinsObjects);
+    if (joined) throw new Failure({ ...joined.problem, origin: locator.repeatOf(joined.key) });
     return placedManifests(read.documents, (body) => locator.place(body));
+  }
+
+  async #documentsOf(piece: string, name: string): Promise<ReturnType<typeof readLastWins>> {
+    const { budget } = this.#job;
+    try {
+      return readLastWins(piece, name, budget);
+    } catch (error) {
+      const json = error instanceof InvalidYaml && (await jsonByHelm(this.#job, piece));
+      if (!json) throw error;
+      return readLastWins(json, name, budget);
+    }
   }
 
   #fileOf(path: string): File {
@@ -83,7 +97,8 @@ export class ChartObjects {
   #read(file: File): Manifest[] {
     const { name, bytes } = file;
     if (!this.#definitions.has(file)) {
-      const { documents } = readDocuments(textOf(bytes, name), name, this.#job.budget);
+      const { documents, repeats } = readLastWins(textOf(bytes, name), name, this.#job.budget);
+      refuseRepeats(repeats.filter(({ joinsObjects }) => joinsObjects));
       this.#definitions.set(file, manifestsOf(documents, name));
     }
     return this.#definitions.get(file)!;

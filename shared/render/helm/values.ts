@@ -2,6 +2,7 @@ import { decryptFile } from '../sops/index.ts';
 import { decrypted, settle, type Job } from '../tools/job.ts';
 import type { File } from '../tools/tree.ts';
 import { writeYaml } from '../write.ts';
+import { refuseRepeats, repeatedKeysIn } from '../yaml.ts';
 import type { Chart } from './chart.ts';
 
 export const INLINE = 'inline values';
@@ -20,6 +21,10 @@ export async function valuesOf(
   chart: Chart,
   given: Values,
 ): Promise<{ plain: File[]; masked: File[]; encrypted: boolean }> {
+  // Helm would drop the first of two values without a word. The chart's own values are its author's affair.
+  refuseRepeats(
+    given.flatMap((file) => (file === 'defaults' ? [] : repeatedKeysIn(file.bytes.toString(), file.name))),
+  );
   const defaults = chart.files.get('values.yaml');
   const files = ['defaults' as const, ...given].flatMap((file) =>
     file === 'defaults' ? (defaults ?? []) : file,

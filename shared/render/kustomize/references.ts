@@ -48,6 +48,14 @@ export const PLUGIN_FIELDS: Field[] = [
   ...GENERATOR,
 ];
 
+/** Where a patch may be written in place, in a kustomization or in a transformer's settings. */
+export const INLINE_PATCH_FIELDS: Field[] = [
+  ['patches.*.patch', 'patch'],
+  ['patchesJson6902.*.patch', 'patch'],
+  ['patchesStrategicMerge.*', 'patch'],
+  ['patch', 'patch'],
+];
+
 export interface Reference {
   role: Role;
   written: string;

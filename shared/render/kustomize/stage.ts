@@ -8,8 +8,10 @@ import { KUSTOMIZATION_FILES } from '../layout.ts';
 import { decrypted, fileAt, placing, settle, type Job } from '../tools/job.ts';
 import type { File, Tree } from '../tools/tree.ts';
 import { writeYaml } from '../write.ts';
-import { readDocuments, type YamlDocument } from '../yaml.ts';
+import { readDocuments, refuseRepeats, repeatedKeysIn, type YamlDocument } from '../yaml.ts';
 import { formOf } from './address.ts';
+import { secretGeneratorOf, type SecretGenerator } from './generators.ts';
+import { refuseRepeatsInPatches } from './patches.ts';
 import {
   fieldOf,
   isInline,
@@ -101,8 +103,7 @@ export class Stage {
     if (++this.#kustomizations > MAX_KUSTOMIZATIONS) {
       throw new Failure(fileProblem(file.name, `the app has more than ${MAX_KUSTOMIZATIONS} kustomizations`));
     }
-    const { documents, warnings } = readDocuments(textOf(file.bytes, file.name), file.name);
-    this.#job.warnings.push(...warnings);
+    const { documents } = readDocuments(textOf(file.bytes, file.name), file.name);
     const [document] = documents;
     if (!isMap(document?.value)) throw new Failure(fileProblem(file.name, 'this is empty, or is not a map'));
     this.parts.set(name, { file, role: 'kustomization', document });
@@ -133,14 +134,12 @@ export class Stage {
     origin: (field: Reference['path']) => Origin,
   ): Promise<undefined> {
     this.spreadsValues ||= !!(fieldOf(settings, 'replacements') ?? fieldOf(settings, 'vars'));
-    const makesSecret = fieldOf(settings, 'kind') === 'SecretGenerator';
+    refuseRepeatsInPatches(settings, origin);
     await settle(
       references.map((reference) => {
-        const feedsSecret = makesSecret || /^secretGenerator$/i.test(`${reference.path[0]}`);
+        const generator = secretGeneratorOf(settings, reference);
         const at = (): Origin => origin(reference.path);
-        return placing(at, async () =>
-          reference.replace(await this.#follow(site, reference, feedsSecret, at)),
-        );
+        return placing(at, async () => reference.replace(await this.#follow(site, reference, generator, at)));
       }),
     );
   }
@@ -149,7 +148,7 @@ export class Stage {
   async #follow(
     site: Site,
     { role, written }: Reference,
-    secret: boolean,
+    generator: SecretGenerator | undefined,
     at: () => Origin,
   ): Promise<string> {
     if (role === 'patch' && isInline(written)) return written;
@@ -162,7 +161,7 @@ export class Stage {
       return this.#plugins(site, await this.#buildPlugins(found), at);
     }
     const [, key, path = written] = (role === 'keyed' && /^([^=]*)=(.*)$/s.exec(written)) || [];
-    const name = await this.#copy(site, await fileAt(this.#job, site.tree, site.path, path), role, secret);
+    const name = await this.#copy(site, await fileAt(this.#job, site.tree, site.path, path), role, generator);
     return role === 'keyed' ? `${key ?? posix.basename(path)}=${name}` : name;
   }
 
@@ -176,8 +175,11 @@ export class Stage {
   }
 
   /** As in Flux, a file for a ConfigMap is not decrypted: that would put its values where anyone can read them. */
-  async #copy(site: Site, file: File, role: Role, feedsSecret = false): Promise<string> {
-    const decrypts = feedsSecret || role === 'resource' || role === 'patch';
+  async #copy(site: Site, file: File, role: Role, generator?: SecretGenerator): Promise<string> {
+    // Kustomize refuses a repeated key in a resource, but picks one of the values in a patch.
+    if (role === 'patch') refuseRepeats(repeatedKeysIn(file.bytes.toString(), file.name));
+    const feedsSecret = generator !== undefined;
+    const decrypts = generator?.decrypts ?? (role === 'resource' || role === 'patch');
     const plain = decrypts ? await decrypted(this.#job, file) : undefined;
     this.spreadsValues ||= role === 'patch' && !!plain;
     const part = { file: { ...file, bytes: plain ?? file.bytes }, role, secret: feedsSecret || !!plain };

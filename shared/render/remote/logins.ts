@@ -4,7 +4,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { valueAt } from '../../object/json.ts';
 import type { Login } from '../types.ts';
-import { readDocuments } from '../yaml.ts';
+import { readLastWins } from '../yaml.ts';
 
 const HELPER_TIMEOUT_MS = 30_000;
 const DOCKER_HUB = { 'registry-1.docker.io': 'https://index.docker.io/v1/' } as Record<string, string>;
@@ -63,7 +63,7 @@ function helmHome(): string {
 }
 
 function settingsIn(file: string): unknown {
-  return existsSync(file) ? readDocuments(readFileSync(file, 'utf8'), file).documents[0]?.value : undefined;
+  return existsSync(file) ? readLastWins(readFileSync(file, 'utf8'), file).documents[0]?.value : undefined;
 }
 
 /** What a credential helper says, asked once and without a prompt. One that fails has nothing for this host. */

@@ -3,6 +3,7 @@ import { isMap, valueAt } from '../../object/json.ts';
 import { Failure } from '../../object/problem.ts';
 import type { FieldPath } from '../../object/types.ts';
 import { fileProblem } from '../../source/files.ts';
+import { keepsCiphertext } from '../ciphertext.ts';
 import type { RenderRequest } from '../types.ts';
 import type { YamlDocument } from '../yaml.ts';
 import { macText, sealedIn, typed, unseal, type Sealed } from './cipher.ts';
@@ -25,7 +26,11 @@ const ONLY_ENCRYPTED = createHash('sha256').update('sops').digest();
 const IDENTITY = [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']];
 const COMMENT = Symbol('comment');
 
-export function metadataOf({ value }: YamlDocument): SopsMetadata | undefined {
+export function needsDecrypting(document: YamlDocument): boolean {
+  return metadataOf(document) !== undefined && !keepsCiphertext(document.value);
+}
+
+function metadataOf({ value }: YamlDocument): SopsMetadata | undefined {
   return sealedIn(valueAt(value, 'sops', 'mac')) && valueAt(value, 'sops');
 }
 
@@ -46,8 +51,10 @@ export async function openDocuments(
     documents.filter(metadataOf),
     (document) => metadataOf(document)!.mac,
   ).values()) {
+    if (!group.some(needsDecrypting)) continue;
     const opened = keys.review ? group.map(masked) : await decrypted(group, file, keys, secrets, asText);
-    group.forEach((document, index) => values.set(document, opened[index]));
+    for (const [index, document] of group.entries())
+      if (needsDecrypting(document)) values.set(document, opened[index]);
   }
   const kept = documents.filter((document) => !values.has(document) || values.get(document) !== undefined);
   return {

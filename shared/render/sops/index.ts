@@ -1,11 +1,9 @@
-import { isMap } from '../../object/json.ts';
-import { Failure, problemAt, type Problem } from '../../object/problem.ts';
-import type { FieldPath, Manifest } from '../../object/types.ts';
+import { Failure } from '../../object/problem.ts';
 import { fileProblem, textOf } from '../../source/files.ts';
 import { CIPHERTEXT } from '../layout.ts';
 import { writeYaml } from '../write.ts';
-import { readDocuments, type YamlDocument } from '../yaml.ts';
-import { metadataOf, openDocuments, type Keys, type Opened } from './documents.ts';
+import { readLastWins, refuseRepeats } from '../yaml.ts';
+import { needsDecrypting, openDocuments, type Keys, type Opened } from './documents.ts';
 import { readDotenv, writeDotenv } from './dotenv.ts';
 
 export { openDocuments };
@@ -30,8 +28,11 @@ export async function decryptFile(
     throw new Failure(fileProblem(file, "it is in SOPS's INI format, which is not supported", remedy));
   }
   const isDotenv = /^sops_mac=ENC\[/m.test(text);
-  const documents = isDotenv ? [readDotenv(text)] : documentsIfAny(text, file);
-  if (!documents.some(metadataOf)) return undefined;
+  const { documents, repeats } = isDotenv
+    ? { documents: [readDotenv(text)], repeats: [] }
+    : documentsIfAny(text, file);
+  if (!documents.some(needsDecrypting)) return undefined;
+  refuseRepeats(repeats);
   const isJson = /^\s*\{/.test(text);
   const isBinary =
     isJson && !/\.json$/i.test(file) && `${Object.keys(documents[0]!.value as object)}` === 'data,sops';
@@ -52,33 +53,11 @@ export async function decryptFile(
 }
 
 /** A template or a README may mention ciphertext. If any reaches an object, `ciphertextIn` refuses it. */
-function documentsIfAny(text: string, file: string): YamlDocument[] {
+function documentsIfAny(text: string, file: string): ReturnType<typeof readLastWins> {
   try {
-    return readDocuments(text, file).documents;
+    return readLastWins(text, file);
   } catch (error) {
-    if (error instanceof Failure) return [];
+    if (error instanceof Failure) return { documents: [], repeats: [] };
     throw error;
   }
-}
-
-/** A problem for each object that still has an encrypted value, as when its `sops` key was lost. */
-export function ciphertextIn(manifests: Manifest[]): Problem[] {
-  return manifests.flatMap((manifest) => {
-    const path = pathToCiphertext(manifest.body);
-    if (!path) return [];
-    const cause = `${path.join('.')} is SOPS ciphertext, in a file that cannot be decrypted as a whole`;
-    const remedy = 'Restore its sops key, or encrypt the file again.';
-    return [problemAt(manifest, { step: 'read', cause, remedy }, path)];
-  });
-}
-
-function pathToCiphertext(value: unknown): FieldPath | undefined {
-  if (typeof value === 'string')
-    return value.startsWith(CIPHERTEXT) || value.startsWith(btoa(CIPHERTEXT)) ? [] : undefined;
-  if (!isMap(value) && !Array.isArray(value)) return undefined;
-  for (const [key, item] of Object.entries(value)) {
-    const rest = pathToCiphertext(item);
-    if (rest) return [key, ...rest];
-  }
-  return undefined;
 }

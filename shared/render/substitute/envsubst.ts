@@ -7,10 +7,10 @@ import { LIMITS, MIB } from '../../source/limits.ts';
 export class SubstitutionError extends Error {}
 
 /**
- * Gives what an expression comes to, by calling `expand` with the variable's value, or with '' if it has none.
- * `hasDefault` says that the text allows for that.
+ * Gives what an expression comes to, by calling `expand` once with the variable's value, or with '' if it has none.
+ * `mayBeUnset` says that the text allows for that.
  */
-export type Lookup = (name: string, expand: (value: string) => string, hasDefault: boolean) => string;
+export type Lookup = (name: string, expand: (value: string) => string, mayBeUnset: boolean) => string;
 
 /** More than the API server takes in one request. */
 const LONGEST = 4 * MIB;
@@ -18,6 +18,8 @@ const HEAD = /(#?)([\p{L}\p{Nd}_]+)(:[-=?+]|=|:|\^\^?|,,?|\/[/#%]?|##?|%%?|)/uy;
 
 export function envsubst(text: string, lookup: Lookup): string {
   let at = 0;
+  /** Inside a default that is not needed, a variable may be unset. */
+  let inUnusedDefault = false;
 
   /** Expands text up to one of the `stops`. A backslash escapes only in a replacement. */
   function until(stops: string, depth: number, escapes = /\$\$/y): string {
@@ -40,13 +42,19 @@ export function envsubst(text: string, lookup: Lookup): string {
     at += 2 + head.length;
     const escapes = operator!.startsWith('/') ? /\$\$|\\[\\/]/y : /(?!)/y;
     const separator = operator === ':' ? ':' : operator!.startsWith('/') ? '/' : '';
-    const args = /^[,^]*$/.test(operator!) ? [] : [until(`${separator}}`, depth, escapes)];
-    if (separator && text[at] === separator && ++at) args.push(until('}', depth, escapes));
-    if (text[at++] !== '}' || (length && operator))
-      throw new SubstitutionError(`\${${name} is not closed, or is not a form that Flux knows`);
-    const expand = (value: string): string =>
-      length ? `${Buffer.byteLength(value)}` : apply(operator!, value, args);
-    return lookup(name!, expand, /^(:.|=)$/.test(operator!));
+    // `:?` asks for a value. Flux would use its message as one.
+    const hasDefault = /^(:[-=+]|=)$/.test(operator!);
+    const expand = (value: string): string => {
+      const outer = inUnusedDefault;
+      inUnusedDefault ||= hasDefault && value !== '';
+      const args = /^[,^]*$/.test(operator!) ? [] : [until(`${separator}}`, depth, escapes)];
+      if (separator && text[at] === separator && ++at) args.push(until('}', depth, escapes));
+      inUnusedDefault = outer;
+      if (text[at++] !== '}' || (length && operator))
+        throw new SubstitutionError(`\${${name} is not closed, or is not a form that Flux knows`);
+      return length ? `${Buffer.byteLength(value)}` : apply(operator!, value, args);
+    };
+    return lookup(name!, expand, hasDefault || inUnusedDefault);
   }
 
   return until('', 0);

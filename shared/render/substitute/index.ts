@@ -1,8 +1,9 @@
 import { Failure, problemAt, type Problem } from '../../object/problem.ts';
-import type { Manifest } from '../../object/types.ts';
+import type { FieldPath, Manifest } from '../../object/types.ts';
+import { findText } from '../find-text.ts';
 import { manifestsOf } from '../manifests.ts';
 import { refusesSubstitution } from '../marks.ts';
-import type { Reading } from '../reading.ts';
+import { absorb, type Reading } from '../reading.ts';
 import type { RenderRequest } from '../types.ts';
 import { writeYaml } from '../write.ts';
 import { readDocuments } from '../yaml.ts';
@@ -14,7 +15,6 @@ import { variablesOf, type Variables } from './variables.ts';
 export async function substitute(reading: Reading, request: RenderRequest): Promise<void> {
   if (request.app.postBuild!.substituteFrom?.length) reading.inputs.unpinned = true;
   const variables = await variablesOf(request, reading.warnings);
-  if (variables.size === 0) return;
   const budget = new Budget();
   reading.manifests = reading.manifests.flatMap((manifest) => {
     if (budget.overrun) return [];
@@ -23,8 +23,7 @@ export async function substitute(reading: Reading, request: RenderRequest): Prom
       return substituted(manifest, variables, reading, request, budget);
     } catch (error) {
       if (error instanceof SubstitutionError) {
-        const cause =
-          manifest.sensitive || manifest.body.kind === 'Secret' ? 'a ${ in it cannot be read' : error.message;
+        const cause = hidesText(manifest) ? 'a ${ in it cannot be read' : error.message;
         reading.problems.push(at(manifest, cause, 'Write $${ for a ${ that must stay as it is.'));
       } else if (error instanceof Failure) {
         reading.problems.push(
@@ -40,26 +39,29 @@ function substituted(
   manifest: Manifest,
   variables: Variables,
   reading: Reading,
-  { review }: RenderRequest,
+  { review, cluster, app }: RenderRequest,
   budget: Budget,
 ): Manifest[] {
   const unset = new Set<string>();
   let secret = false;
   // Flux's writer prefers single quotes, in which a backslash in a value stays one.
-  const text = envsubst(writeYaml(manifest.body, 'single'), (name, expand, hasDefault) => {
+  const text = envsubst(writeYaml(manifest.body, 'single'), (name, expand, mayBeUnset) => {
     const variable = variables.get(name);
-    if (!variable && !hasDefault) unset.add(name);
+    if (!variable && !mayBeUnset) unset.add(name);
     const result = expand(variable?.value ?? '');
     if (variable?.secret && !review) reading.secrets.push(variable.value, result);
     secret ||= variable?.secret === true;
     return result;
   });
-  if (unset.size > 0) {
-    // In a Secret, what looks like a variable may be part of a password.
-    const names =
-      manifest.sensitive || manifest.body.kind === 'Secret' ? 'a variable' : [...unset].join(', ');
-    reading.warnings.push(at(manifest, `no value is set for ${names}, so it is left empty`));
+  const problems = [...unset].map((name) => unsetProblem(manifest, name));
+  // `pilotboat render` without a cluster cannot tell what substituteFrom would set.
+  if (!cluster && app.postBuild!.substituteFrom?.length) absorb(reading, { warnings: problems });
+  else if (problems.length > 0) {
+    absorb(reading, { problems });
+    return [];
   }
+  // With no variables at all, Flux leaves even defaults and `$$` as they are.
+  if (variables.size === 0) return [manifest];
   const { file } = manifest.origin;
   return manifestsOf(readDocuments(text, file, budget).documents, file).map(({ body }) => ({
     ...manifest,
@@ -68,6 +70,24 @@ function substituted(
   }));
 }
 
-function at(manifest: Manifest, cause: string, remedy?: string): Problem {
-  return problemAt(manifest, { step: 'render', cause: `postBuild: ${cause}`, ...(remedy && { remedy }) });
+/** In a Secret, what looks like a variable may be part of a password. */
+function hidesText({ sensitive, body }: Manifest): boolean {
+  return sensitive === true || body.kind === 'Secret';
+}
+
+function unsetProblem(manifest: Manifest, name: string): Problem {
+  const use = new RegExp(`\\$\\{#?${name}(?![\\p{L}\\p{Nd}_])`, 'u');
+  const field = findText(manifest.body, (text) => use.test(text.replaceAll('$$', '')));
+  const cause = `no value is set for ${hidesText(manifest) ? 'a variable' : name}, and it has no default`;
+  const remedy =
+    'Set it, give it a default as in ${NAME:=default}, or write $${ for a ${ that must stay as it is.';
+  return at(manifest, cause, remedy, field);
+}
+
+function at(manifest: Manifest, cause: string, remedy?: string, field?: FieldPath): Problem {
+  return problemAt(
+    manifest,
+    { step: 'render', cause: `postBuild: ${cause}`, ...(remedy && { remedy }) },
+    field,
+  );
 }

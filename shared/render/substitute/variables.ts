@@ -7,7 +7,13 @@ import { MASK } from '../sops/documents.ts';
 import type { RenderRequest } from '../types.ts';
 
 export type Variables = Map<string, { value: string; secret: boolean }>;
+interface Values {
+  data: Record<string, string>;
+  secret: boolean;
+}
 type Reference = NonNullable<PostBuild['substituteFrom']>[number];
+
+const NONE: Values = { data: {}, secret: false };
 
 /** The variables of an app. As in Flux, a later one wins, those written out win over all, and line breaks go. */
 export async function variablesOf(request: RenderRequest, warnings: Problem[]): Promise<Variables> {
@@ -18,10 +24,9 @@ export async function variablesOf(request: RenderRequest, warnings: Problem[]): 
   );
   if (problems.length > 0) throw new Failure(problems);
   return new Map(
-    [...read, substitute].flatMap((data, index) =>
+    [...read, { data: substitute, secret: false }].flatMap(({ data, secret }) =>
       Object.entries(data).map(([name, written]) => {
-        const secret = substituteFrom[index]?.kind === 'Secret';
-        const value = !secret ? written : request.review ? MASK : Buffer.from(written, 'base64').toString();
+        const value = secret && request.review ? MASK : written;
         return [name, { value: value.replaceAll('\n', ''), secret }] as const;
       }),
     ),
@@ -30,26 +35,29 @@ export async function variablesOf(request: RenderRequest, warnings: Problem[]): 
 
 async function dataOf(
   { kind, name, namespace: written, optional }: Reference,
-  { app, cluster, grant }: RenderRequest,
+  { app, cluster, grant, isSensitive }: RenderRequest,
   problems: Problem[],
   warnings: Problem[],
-): Promise<Record<string, string>> {
+): Promise<Values> {
   const object = { group: '', kind, namespace: written ?? app.namespace, name };
-  const without = (list: Problem[], cause: string, remedy?: string): Record<string, string> => {
+  const without = (list: Problem[], cause: string, remedy?: string): Values => {
     list.push({
       step: 'render',
       object,
       cause: `postBuild.substituteFrom ${cause}`,
       ...(remedy && { remedy }),
     });
-    return {};
+    return NONE;
   };
   const outside = outsideGrant(grant, object);
   if (outside) return without(problems, `may not read it: ${outside}`);
   if (!cluster) return without(warnings, 'has no cluster to read it from, so its variables are not set');
   try {
     const found = await cluster.get(kind === 'Secret' ? SECRETS : CONFIG_MAPS, object);
-    if (found || optional) return (found?.data as Record<string, string> | undefined) ?? {};
+    const data = (found?.data ?? {}) as Values['data'];
+    if (found && kind === 'Secret') return { data: decoded(data), secret: true };
+    if (found) return { data, secret: (await isSensitive?.(found)) ?? false };
+    if (optional) return NONE;
     return without(
       problems,
       'names it, and it does not exist',
@@ -59,4 +67,10 @@ async function dataOf(
     if (isTransient(error)) throw error;
     return without(problems, `cannot read it: ${messageOf(error)}`);
   }
+}
+
+function decoded(data: Values['data']): Values['data'] {
+  return Object.fromEntries(
+    Object.entries(data).map(([name, value]) => [name, Buffer.from(value, 'base64').toString()]),
+  );
 }

@@ -2,7 +2,7 @@ import { isMap } from '../../object/json.ts';
 import { Failure, type Problem } from '../../object/problem.ts';
 import type { FieldPath, KubeObject, Manifest, Origin } from '../../object/types.ts';
 import { manifestsOf } from '../manifests.ts';
-import { readDocuments, type YamlDocument } from '../yaml.ts';
+import { readLastWins, type YamlDocument } from '../yaml.ts';
 import type { File } from './tree.ts';
 
 export interface Placed {
@@ -44,6 +44,15 @@ export class Locator {
       return found ? passage.line + found - 1 : line;
     };
     return { origin: { file: this.#file, line }, lineOf };
+  }
+
+  /** Where a top-level key is written for the second time in a document, or else, as in a loop, for the first. */
+  repeatOf(key: string): Origin {
+    const { text } = this.#whole;
+    const marks = [...text.matchAll(new RegExp(`^(?:---|${key}:)`, 'gm'))];
+    const isKey = (index: number): boolean => marks[index]?.[0] === `${key}:`;
+    const mark = marks.find((_, at) => isKey(at) && isKey(at - 1)) ?? marks.find((_, at) => isKey(at));
+    return { file: this.#file, line: 1 + linesIn(text.slice(0, mark?.index ?? 0)) };
   }
 
   #add(kind: string, passage: Passage): void {
@@ -96,7 +105,7 @@ function asYaml(text: string): YamlDocument | undefined {
     .replace(/^[ \uffff]+$/gm, '')
     .replaceAll('\uffff', 'x');
   try {
-    return readDocuments(blanked, '').documents[0];
+    return readLastWins(blanked, '').documents[0];
   } catch (error) {
     if (error instanceof Failure) return undefined;
     throw error;

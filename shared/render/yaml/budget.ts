@@ -5,8 +5,6 @@ import { LIMITS } from '../../source/limits.ts';
 export class Budget {
   bytes = 0;
   values = 0;
-  /** Characters that had to be parsed a second time. */
-  rework = 0;
 
   /** The limit that has been passed, if one has. */
   get overrun(): string | undefined {

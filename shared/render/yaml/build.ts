@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { EVENT_ID, getScalarValue, SCALAR_STYLE, type Event, type ScalarEvent } from 'js-yaml';
 import { cloneJson, isMap } from '../../object/json.ts';
 import { LIMITS } from '../../source/limits.ts';
@@ -18,6 +19,16 @@ export interface Built {
   itemLines?: number[];
 }
 
+/** A key that a map gives two different values. */
+export interface Repeat {
+  key: string;
+  line: number;
+  /** It is a key of the document itself, not of a map inside it. */
+  atTop: boolean;
+  /** The second value came from a `<<`. */
+  merged: boolean;
+}
+
 interface Anchor {
   value: unknown;
   bytes: number;
@@ -27,7 +38,8 @@ interface Anchor {
 
 /** Makes JSON values of a parser's events, as kubectl would. No two places in a value share an object. */
 export class Builder {
-  readonly warnings: { line: number; cause: string }[] = [];
+  /** The last value of each has won, as in kubectl and Helm. */
+  readonly repeats: Repeat[] = [];
   readonly lineAt: (offset: number) => number;
   readonly #text: string;
   readonly #events: Event[];
@@ -123,11 +135,11 @@ export class Builder {
       if (depth === 1) this.#topKey = key;
       const value = this.#node(depth);
       if (key === '<<' && event.type === SCALAR && event.style === PLAIN) {
-        this.#merge(map, value, (merged ??= new Set()), offset);
+        this.#merge(map, value, (merged ??= new Set()), offset, depth);
         continue;
       }
-      if (Object.hasOwn(map, key) && !merged?.delete(key))
-        this.#warn(offset, `the key ${JSON.stringify(key)} stands twice in one map, and the last one wins`);
+      if (Object.hasOwn(map, key) && !merged?.delete(key) && !isDeepStrictEqual(map[key], value))
+        this.#repeat(key, offset, depth, false);
       this.#set(map, key, value, offset);
     }
     this.#next++;
@@ -153,19 +165,20 @@ export class Builder {
   }
 
   // In go-yaml v2 a merge overwrites the keys that stand before it, which YAML says it must not.
-  #merge(map: Record<string, unknown>, value: unknown, merged: Set<string>, offset: number): void {
+  #merge(
+    map: Record<string, unknown>,
+    value: unknown,
+    merged: Set<string>,
+    offset: number,
+    depth: number,
+  ): void {
     this.#offset = offset;
-    for (const source of [value].flat().reverse()) {
-      if (!isMap(source)) throw this.#error('<< needs a map, or a list of maps');
-      for (const [key, item] of Object.entries(source)) {
-        if (Object.hasOwn(map, key) && !merged.has(key))
-          this.#warn(
-            offset,
-            `this << overwrites the key ${JSON.stringify(key)} above it, as it does in kubectl`,
-          );
-        merged.add(key);
-        this.#set(map, key, item, offset);
-      }
+    const sources = [value].flat().reverse();
+    if (!sources.every(isMap)) throw this.#error('<< needs a map, or a list of maps');
+    for (const [key, item] of new Map(sources.flatMap((source) => Object.entries(source)))) {
+      if (!Object.hasOwn(map, key)) merged.add(key);
+      else if (!merged.has(key) && !isDeepStrictEqual(map[key], item)) this.#repeat(key, offset, depth, true);
+      this.#set(map, key, item, offset);
     }
   }
 
@@ -210,8 +223,8 @@ export class Builder {
     this.#places!.set(parent, (this.#places!.get(parent) ?? new Map<string, number>()).set(step, offset));
   }
 
-  #warn(offset: number, cause: string): void {
-    if (this.warnings.length < 100) this.warnings.push({ line: this.lineAt(offset), cause });
+  #repeat(key: string, offset: number, depth: number, merged: boolean): void {
+    this.repeats.push({ key, line: this.lineAt(offset), atTop: depth === 1, merged });
   }
 
   #error(cause: string, remedy?: string): YamlError {

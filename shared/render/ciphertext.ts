@@ -1,0 +1,36 @@
+import { valueAt } from '../object/json.ts';
+import { problemAt, type Problem } from '../object/problem.ts';
+import type { Manifest } from '../object/types.ts';
+import { findText } from './find-text.ts';
+import { CIPHERTEXT } from './layout.ts';
+import { DECRYPT_ANNOTATION, traitsOf } from './marks.ts';
+
+/** More than the prefix alone, which a policy or a description may well mention. */
+const ENCRYPTED_VALUE = /ENC\[AES256_GCM,data:[\w+/=\\]*[,\]]/;
+const NOT_BASE64 = /[^A-Za-z\d+/=\r\n]/;
+
+/** Whether an object asks to be applied still encrypted, for an operator in the cluster to decrypt. */
+export function keepsCiphertext(object: unknown): boolean {
+  const value = valueAt(object, 'metadata', 'annotations', DECRYPT_ANNOTATION);
+  return typeof value === 'string' && value.trim().toLowerCase() === 'false';
+}
+
+/** A problem if SOPS ciphertext would reach the cluster in place of a value. */
+export function ciphertextIn(manifest: Manifest): Problem[] {
+  const { body } = manifest;
+  const path = findText(body, holdsCiphertext);
+  if (!path || keepsCiphertext(body)) return [];
+  const { omit, writes } = traitsOf(body);
+  if (omit || writes === 'never') return [];
+  const cause = `${path.join('.')} holds SOPS ciphertext, which would be applied as it is`;
+  const remedy =
+    "Restore the file's sops key, or encrypt the whole file again. " +
+    `If an operator decrypts it, annotate the object ${DECRYPT_ANNOTATION}: "false".`;
+  return [problemAt(manifest, { step: 'read', cause, remedy }, path)];
+}
+
+function holdsCiphertext(text: string): boolean {
+  if (text.length < CIPHERTEXT.length) return false;
+  const plain = NOT_BASE64.test(text) ? text : Buffer.from(text, 'base64').toString('latin1');
+  return plain.startsWith(CIPHERTEXT) || ENCRYPTED_VALUE.test(plain);
+}
