@@ -22,7 +22,7 @@ export function ciphertextIn(manifest: Manifest): Problem[] {
   if (!path || keepsCiphertext(body)) return [];
   const { omit, writes } = traitsOf(body);
   if (omit || writes === 'never') return [];
-  const cause = `${path.join('.')} holds SOPS ciphertext, which would be applied as it is`;
+  const cause = `${path.join('.')} is SOPS ciphertext, or contains some, and would be applied undecrypted`;
   const remedy =
     "Restore the file's sops key, or encrypt the whole file again. " +
     `If an operator decrypts it, annotate the object ${DECRYPT_ANNOTATION}: "false".`;

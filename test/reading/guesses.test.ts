@@ -108,7 +108,7 @@ describe('SOPS ciphertext', () => {
       `binaryData:\n  k: ${JSON.stringify(btoa(FILE).replace(/.{30}/g, '$&\n'))}`,
     ],
   ])('is an error %s', (_, data) =>
-    refused(one(configMap('a', data)), /^a.yaml:6: .*k holds SOPS ciphertext/),
+    refused(one(configMap('a', data)), /^a.yaml:6: .*k is SOPS ciphertext/),
   );
 
   test('is an error when a variable brings it', () =>
@@ -119,7 +119,7 @@ describe('SOPS ciphertext', () => {
         }),
         'a.yaml': configMap('a', 'data: {k: "x ${A}"}'),
       }),
-      /holds SOPS ciphertext/,
+      /is SOPS ciphertext/,
     ));
 
   test('is applied whole, with no key, where the object asks for that', async () => {
