@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { chainsOf, headline } from '../../shared/cleanup/chains.ts';
-import { KEPT_DAYS, listCopies, readCopy } from '../../shared/cleanup/copies.ts';
+import { KEPT_DAYS, listCopies, readCopy } from '../../shared/release/copies.ts';
 import { releaseByHand } from '../../shared/cleanup/manual.ts';
 import { CLEANUP_DEFAULTS, DISREGARD_FORM, DISREGARD_HINT } from '../../shared/cleanup/settings.ts';
 import { sweep } from '../../shared/cleanup/sweep.ts';
@@ -106,9 +106,10 @@ function resultLines(result: SweepResult): string[] {
       { depth: 1, text: `Why: ${reason}.` },
       { depth: 1, text: 'A copy is saved.', command: `pilotboat cleanup --copy ${copy}` },
     ]),
-    ...result.finished.map(({ app, deleted }) => [
+    ...result.finished.map(({ app, deleted, notes = [] }) => [
       { depth: 0, text: `${result.dryRun ? 'Would finish' : 'Finished'} deleting what the app ${app} left` },
       ...deleted.map((object) => ({ depth: 1, text: nameOf(object) })),
+      ...notes.map((text) => ({ depth: 1, text })),
     ]),
   ];
   return [...blocks.flatMap((block) => [...block.flatMap(indented), '']), `${headline(result)}.`];
@@ -122,7 +123,13 @@ function indented({ depth, text, command }: Line): string[] {
 
 async function printCopies({ system }: Session, flags: Flags): Promise<void> {
   const copies = await listCopies(system);
-  const rows = copies.map(({ name, object, finalizer, at, by }) => [name, nameOf(object), finalizer, at, by]);
+  const rows = copies.map(({ name, object, finalizer = '-', at, by }) => [
+    name,
+    nameOf(object),
+    finalizer,
+    at,
+    by,
+  ]);
   print(flags, copies, () =>
     rows.length > 0
       ? table([['COPY', 'OBJECT', 'FINALIZER', 'SAVED', 'BY'], ...rows])
@@ -135,8 +142,9 @@ async function printCopy({ system }: Session, flags: Flags, name: string): Promi
     readCopy(system, name),
     import('../../shared/render/write.ts'),
   ]);
+  const occasion = copy.finalizer ? `, before the finalizer ${copy.finalizer} was released` : '';
   print(flags, copy, () => [
-    `# ${plain(`Saved at ${copy.at} by ${copy.by}, before the finalizer ${copy.finalizer} was released.`)}`,
+    `# ${plain(`Saved at ${copy.at} by ${copy.by}${occasion}.`)}`,
     `# ${plain(`Why: ${copy.reason}.`)}`,
     writeYaml(copy.content).trimEnd(),
   ]);

@@ -19,6 +19,7 @@ import { isVerdict } from '../plan/trial.ts';
 import type { Desired } from '../plan/work.ts';
 import { create } from './create.ts';
 import { Unhealthy, type Run } from './run.ts';
+import { recordProvenance, saveValues } from './secrets.ts';
 import { awaitHealthy, deadlineFor, requireGone } from './waits.ts';
 
 const RUN_ANNOTATION = 'pilotboat.dev/run';
@@ -135,6 +136,8 @@ async function start(run: Run, hook: Desired, id: string): Promise<KubeObject> {
     const cause = `it cannot run again, because its last run cannot be deleted: ${kept}`;
     throw new Failure(problemAt(hook, { step: 'hook', cause }));
   }
+  if (live) await saveValues(run, hook.ref, body);
+  recordProvenance(run, hook);
   if (live && kept) {
     await applyManifest(cluster, hook.resource, guarded(body, { uid: live.metadata.uid }));
     return body;
@@ -160,6 +163,7 @@ async function tidy(run: Run, hook: Desired, deleteIt: boolean): Promise<void> {
     return;
   const uid = live.metadata.uid!;
   if (deleteIt && !(await whyKept(run, hook, live))) {
+    await saveValues(run, hook.ref);
     await cluster.delete(hook.resource, hook.ref, { uid });
   } else if (deletesItself(hook)) {
     const spec = { ttlSecondsAfterFinished: valueAt(hook.body, 'spec', 'ttlSecondsAfterFinished') };

@@ -7,13 +7,14 @@ import { isVerdict } from '../plan/trial.ts';
 import type { Removal } from '../plan/work.ts';
 import { eachUntilFailure } from './each.ts';
 import type { Run } from './run.ts';
+import { saveValues } from './secrets.ts';
 import { awaitGone } from './waits.ts';
 
 /** Puts a pruning's decisions in the ledger. They must be saved before the first deletion. */
 export function notePruning({ ledger }: Run, { removals, keeps, forgotten }: Pruning): void {
   for (const entry of forgotten) ledger.owned.delete(idOf(entry));
-  for (const { entry, reason, forNow } of keeps) {
-    ledger.amend(entry, { kept: reason, pruning: forNow ? entry.pruning : undefined });
+  for (const { entry, reason, forNow, deferred, pvcs = entry.pvcs } of keeps) {
+    ledger.amend(entry, { kept: reason, pruning: deferred ?? (forNow && entry.pruning), pvcs });
   }
   for (const { ref, uid } of removals) {
     ledger.amend(ref, {
@@ -75,6 +76,7 @@ export class Remover {
     const { resource, ref, uid } = removal;
     if (removal.terminating) return void this.terminating.push(removal);
     this.#run.progress('prune', `deleting ${nameOf(ref)}`);
+    await saveValues(this.#run, ref);
     const state = await this.#run.cluster.delete(resource, ref, { uid }).catch((error: unknown) => {
       throw isVerdict(error) ? new Failure({ step: 'prune', object: ref, cause: error.message }) : error;
     });

@@ -21,6 +21,7 @@ import { eachUntilFailure } from './each.ts';
 import { asBefore, editManagedFields } from './managed-fields.ts';
 import { Remover } from './remove.ts';
 import type { Run } from './run.ts';
+import { saveValues } from './secrets.ts';
 import { requireGone } from './waits.ts';
 import type { Effect } from './write.ts';
 
@@ -98,8 +99,8 @@ async function deleteCreated(
     if (reason) keeps.push({ entry: ref, reason });
     return !reason;
   });
-  for (const { entry, reason } of keeps) {
-    ledger.amend(entry, { kept: reason });
+  for (const { entry, reason, deferred, pvcs = entry.pvcs } of keeps) {
+    ledger.amend(entry, { kept: reason, pruning: deferred, pvcs });
     staying.set(idOf(entry), reason);
   }
   const remover = new Remover(run, () => Date.now() + GONE_WITHIN_MS);
@@ -167,6 +168,7 @@ async function putBack(run: Run, effect: Effect, entry: Owned | undefined): Prom
     else ledger.owned.delete(id);
   };
 
+  await saveValues(run, ref, before, !effect.deleted);
   if (effect.deleted) {
     const stays = await whyReplacementStays(run, effect, before);
     if (stays) return { stays };

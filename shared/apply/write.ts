@@ -17,6 +17,7 @@ import type { Regrowth, Write } from '../plan/work.ts';
 import { create, recreate } from './create.ts';
 import { editManagedFields, takeOver } from './managed-fields.ts';
 import type { Run } from './run.ts';
+import { saveBeforeWrite } from './secrets.ts';
 import { requireGone } from './waits.ts';
 
 /** What a write has done so far. It is noted step by step, so that half a write can be undone too. */
@@ -35,6 +36,8 @@ export interface Effect {
   revert?: Record<string, unknown>;
   /** The server answered with an error of its own, so the object may have been created. */
   unsure?: true;
+  /** The saved copy of the Secret values that it overwrote. */
+  copy?: string;
   done?: true;
 }
 
@@ -43,6 +46,7 @@ export async function perform(run: Run, effect: Effect): Promise<void> {
   const { write } = effect;
   const { desired } = write;
   try {
+    effect.copy = await saveBeforeWrite(run, write);
     const live = await (write.before && write.change?.action !== 'replace' ? update : createAnew)(
       run,
       effect,

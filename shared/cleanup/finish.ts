@@ -18,10 +18,13 @@ export async function finishOwnWork(
     // The engine checks each object against its target's grant. An app of no target needs one that covers all.
     const session = pruning.length > 0 && sessionFor(request, record, target === undefined ? pruning : []);
     if (!session) return [];
-    const { deleted, problems } = await finishPrune(session, app, { dryRun: request.dryRun }).catch(
-      (error: unknown) => ({ deleted: [], problems: problemsOf(error, 'prune') }),
+    const { deleted, problems, notes } = await finishPrune(session, app, { dryRun: request.dryRun }).catch(
+      (error: unknown) => ({ deleted: [], notes: [], problems: problemsOf(error, 'prune') }),
     );
-    return { finished: deleted.length > 0 ? [{ app, target, deleted }] : [], problems };
+    return {
+      finished: deleted.length > 0 ? [{ app, target, deleted, ...(notes?.length && { notes }) }] : [],
+      problems,
+    };
   });
   return {
     finished: results.flat().flatMap(({ finished }) => finished),

@@ -4,7 +4,7 @@ import { EVENTS } from '../cluster/resources.ts';
 import { SYSTEM_NAMESPACE } from '../object/names.ts';
 import { messageOf, type Problem } from '../object/problem.ts';
 import type { KubeObject } from '../object/types.ts';
-import { saveCopy } from './copies.ts';
+import { saveCopy } from '../release/copies.ts';
 import { orRefusal } from './reader.ts';
 import type { Seen } from './scan.ts';
 import type { Kept, Released } from './types.ts';

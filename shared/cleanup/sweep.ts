@@ -1,9 +1,9 @@
 import { problemsOf, type Problem } from '../object/problem.ts';
 import { idOf } from '../object/ref.ts';
+import { expireCopies } from '../release/copies.ts';
 import { listRecords } from '../release/records.ts';
 import type { AppRecord } from '../release/types.ts';
 import { sessionFor } from './authority.ts';
-import { expireCopies } from './copies.ts';
 import { Explainer } from './explain.ts';
 import { findStuck, withoutFreed, type Finding } from './findings.ts';
 import { finishOwnWork } from './finish.ts';

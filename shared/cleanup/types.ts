@@ -116,6 +116,8 @@ export interface Finished {
   app: string;
   target?: string;
   deleted: ObjectRef[];
+  /** They name the saved copies of Secrets that were deleted. */
+  notes?: string[];
 }
 
 /** An API group or a kind that could not be listed, so that anything may be stuck in it. */

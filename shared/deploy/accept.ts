@@ -1,5 +1,6 @@
 import type { Rollout } from '../apply/rollout.ts';
 import { timed } from '../apply/run.ts';
+import { recordSecrets } from '../apply/secrets.ts';
 import type { Work } from '../plan/plan.ts';
 import type { Survey } from '../plan/survey.ts';
 import type { Desired } from '../plan/work.ts';
@@ -70,6 +71,7 @@ export async function accept(
   }
   candidate.onAccepted?.();
   rollout.intend();
+  recordSecrets(run, desired, work.writes);
   if (!isNew && !earlier && !writes) return summary;
 
   const done = result.changes.map(({ action, object }) => ({ action, object }));
@@ -81,7 +83,12 @@ export async function accept(
     done,
   };
   delete record.settled;
-  const manifests = desired.map(({ body, origin, sensitive }) => ({ body, origin, sensitive }));
+  const manifests = desired.map(({ body, origin, sensitive, provenance }) => ({
+    body,
+    origin,
+    sensitive,
+    provenance,
+  }));
   const parts = isNew ? partsOf({ manifests, secrets }) : [];
   if (isNew) summary.parts = parts.length;
   const expired = expiredReleases(record, replaced);

@@ -112,7 +112,7 @@ export async function finishPrune(
   session: Session,
   app: string,
   { dryRun }: { dryRun?: boolean } = {},
-): Promise<{ deleted: ObjectRef[]; problems: Problem[]; busy: boolean }> {
+): Promise<{ deleted: ObjectRef[]; problems: Problem[]; busy: boolean; notes?: string[] }> {
   const started = (owned: ReadonlyMap<string, Owned>): Owned[] =>
     [...owned.values()].filter(({ pruning }) => pruning);
   if (dryRun) {
@@ -126,14 +126,18 @@ export async function finishPrune(
       busy: false,
     };
   }
-  const { changes, problems, outcome } = await withApp(session, { name: app, ifFree: true }, async (run) => {
-    const pruning = await planPruning(run.context, started(run.ledger.owned), 'finish');
-    // Someone who suspends an app wants it left alone.
-    if (run.ledger.record.hold?.kind === 'suspended')
-      notePruning(run, { ...pruning, removals: [], keeps: [] });
-    else await prune(run, pruning, 'never');
-    return 'applied';
-  });
+  const { changes, problems, outcome, notes } = await withApp(
+    session,
+    { name: app, ifFree: true },
+    async (run) => {
+      const pruning = await planPruning(run.context, started(run.ledger.owned), 'finish');
+      // Someone who suspends an app wants it left alone.
+      if (run.ledger.record.hold?.kind === 'suspended')
+        notePruning(run, { ...pruning, removals: [], keeps: [] });
+      else await prune(run, pruning, 'never');
+      return 'applied';
+    },
+  );
   const deleted = changes.filter(({ action }) => action === 'prune').map(({ object }) => object);
-  return { deleted, problems, busy: outcome === 'pending' };
+  return { deleted, problems, busy: outcome === 'pending', notes };
 }

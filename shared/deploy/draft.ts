@@ -3,12 +3,14 @@ import { mutate } from '../mutate/mutate.ts';
 import { Failure } from '../object/problem.ts';
 import { desiredFrom } from '../plan/desired.ts';
 import { place } from '../plan/place.ts';
+import { keepLookedUpValues } from '../plan/secrets/looked-up.ts';
 import type { Desired, PlanContext } from '../plan/work.ts';
 import type { Release } from '../release/types.ts';
 import { traitsOf } from '../render/marks.ts';
 import { renderApp } from '../render/render.ts';
 import type { Rendered } from '../render/types.ts';
 import { sensitivityIn } from './sensitive.ts';
+import { isSecret } from '../report/scrub.ts';
 import type { Session, SourceRequest } from './types.ts';
 
 export type Reading = Pick<SourceRequest, 'source' | 'access'> & { review?: unknown };
@@ -55,16 +57,20 @@ export async function draft(
   await place(context, rendered.manifests);
   const { manifests, problems } = await mutate(rendered.manifests, { ...context, app });
   if (problems.length > 0) throw new Failure(problems);
+  // An empty provenance says that git can make the Secret again. An absent one says nothing.
+  for (const manifest of manifests) if (isSecret(manifest.body)) manifest.provenance ??= {};
   return desiredFrom(context, manifests, hashKey);
 }
 
 /** A stored release's objects, checked against the cluster and the grant as they are now. */
-export function redraft(
+export async function redraft(
   context: PlanContext,
   release: Release,
   hashKey: () => Promise<string>,
 ): Promise<Desired[]> {
   learn(context, release);
+  if (context.purpose === 'rollback' || context.purpose === 'drift')
+    await keepLookedUpValues(context, release);
   return desiredFrom(context, release.manifests, hashKey);
 }
 

@@ -5,6 +5,7 @@ import { Failure, problemsOf } from '../object/problem.ts';
 import type { HookPhase } from '../object/traits.ts';
 import { planWork } from '../plan/plan.ts';
 import { planPruning } from '../plan/prune.ts';
+import { isConfig } from '../plan/secrets/guard.ts';
 import { findReleases } from '../release/releases.ts';
 import { accept, type Candidate } from './accept.ts';
 import { lineage } from './lineage.ts';
@@ -74,7 +75,9 @@ export async function release(run: LockedRun, candidate: Candidate): Promise<'he
   const outcome = waits ? 'healthy' : 'applied';
   if (summary.outcome !== 'healthy') summary.outcome = outcome;
   record.installed = true;
-  const fresh = work.dropped.length === 0 || Date.now() - plannedAt < PRUNING_GOOD_FOR_MS;
+  // Only now can it be seen which pods still use a ConfigMap or Secret.
+  const recent = Date.now() - plannedAt < PRUNING_GOOD_FOR_MS && !work.dropped.some(isConfig);
+  const fresh = work.dropped.length === 0 || recent;
   const occasion = run.context.purpose === 'rollback' ? 'rollback' : 'prune';
   const pruning = fresh ? work.pruning : await planPruning(run.context, work.dropped, occasion);
   if (!rebuilt) await prune(run, pruning, noWait ? 'briefly' : 'for-order');

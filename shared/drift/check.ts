@@ -1,5 +1,6 @@
 import pLimit from 'p-limit';
 import { contextFor, trespass } from '../deploy/context.ts';
+import { finishPrune } from '../deploy/delete.ts';
 import { withApp, type LockedRun } from '../deploy/locked.ts';
 import { ailments } from '../deploy/skip.ts';
 import type { Session } from '../deploy/types.ts';
@@ -24,6 +25,13 @@ export async function checkDrift(session: Session, request: DriftRequest): Promi
     lockedApps(session.system),
   ]);
   const drifts = await pLimit(APPS_AT_ONCE).map(records, async (record) => {
+    // The schedule also prunes what was kept only for pods, so that this does not depend on cleanup being on.
+    if (
+      request.heal === 'settings' &&
+      session.target &&
+      record.objects.some(({ kept, pruning }) => kept && pruning)
+    )
+      await finishPrune(session, record.app);
     const reason = locked.has(record.app) ? BUSY : reasonToSkip(record, request);
     if (reason) return driftOf(record, { outcome: 'skipped', reason });
     return checkApp(session, request, record).catch((error: unknown) =>

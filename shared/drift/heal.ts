@@ -1,6 +1,6 @@
 import { eachUntilFailure } from '../apply/each.ts';
 import type { Run } from '../apply/run.ts';
-import { perform } from '../apply/write.ts';
+import { perform, type Effect } from '../apply/write.ts';
 import { pointerTo } from '../mutate/patch.ts';
 import { Failure } from '../object/problem.ts';
 import type { FieldPath } from '../object/types.ts';
@@ -72,7 +72,8 @@ async function healOne(run: Run, finding: Finding): Promise<void> {
       healable.length > 0 && (contested.length > 0 ? await writeAround(run, desired, contested) : write);
     const { write: safe, withheld } = next ? await guardScaleDown(run.context, next) : {};
     if (withheld) reasons.push(withheld.cause);
-    if (safe) await perform(run, { write: safe });
+    const effect: Effect | undefined = safe && { write: safe };
+    if (effect) await perform(run, effect).finally(() => (report.copy = effect.copy));
     if (safe?.change && reasons.length > 0) reasons.push('its other fields were put back');
     const healed = healable.filter(({ place }) => !withheld || !setsRange(place));
     const counted = [...contested, ...healed].map(

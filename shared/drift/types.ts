@@ -20,6 +20,8 @@ export interface DriftedObject {
   state: 'missing' | 'changed';
   fields: DriftedField[];
   healed?: true;
+  /** The saved copy of the Secret values that healing overwrote. */
+  copy?: string;
   /** Why healing left it as it is. */
   unhealed?: string;
 }

@@ -65,6 +65,16 @@ export interface Origin {
   line: number;
 }
 
+/** The fields of a rendered object that its source does not determine. A Secret's keys are given under `data`. */
+export interface Provenance {
+  /** The chart gives them another value at its next render, as `randAlphaNum` does with no `lookup` around it. */
+  generated?: FieldPath[];
+  /** Keys of a Secret that the chart reads from the cluster with `lookup`, even if it made the first value up. */
+  lookedUp?: FieldPath[];
+  /** Those of `lookedUp` that are text of the chart's with looked-up values in it as they are, such as a URL. */
+  interpolated?: FieldPath[];
+}
+
 /** One rendered object. */
 export interface Manifest {
   body: KubeObject;
@@ -73,6 +83,8 @@ export interface Manifest {
   lineOf?: (path: FieldPath) => number;
   /** Decrypted or looked-up values are in it, so its diff shows paths only. Secrets need not say so. */
   sensitive?: boolean;
+  /** Every Secret of a release has one, unless an earlier version stored that release. */
+  provenance?: Provenance;
   /** What mutators did to it, for the plan to show. */
   mutations?: string[];
 }

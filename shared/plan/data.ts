@@ -11,7 +11,7 @@ import { assetBehind, ownableAssetKinds } from './assets.ts';
 import { CRD_KIND, NAMESPACE_KIND } from './order.ts';
 import { CLAIM_KIND } from './storage.ts';
 
-const ON_PURPOSE = 'To delete it on purpose, mark it `pilotboat.dev/prune: "true"` first.';
+export const ON_PURPOSE = 'To delete it on purpose, mark it `pilotboat.dev/prune: "true"` first.';
 
 const HOLDS_DATA: Record<string, string> = {
   [NAMESPACE_KIND]: 'deleting a Namespace deletes everything in it',

@@ -4,6 +4,7 @@ import { isMap, valueAt } from '../object/json.ts';
 import { APP_LABEL, OWNER_ANNOTATION, VERSION_ANNOTATION } from '../object/names.ts';
 import { Failure, problemAt, type Problem } from '../object/problem.ts';
 import { groupOf, idOf, refOf } from '../object/ref.ts';
+import { storedData } from '../object/secret.ts';
 import type { KubeObject, Manifest } from '../object/types.ts';
 import { duplicatesIn } from '../render/duplicates.ts';
 import { traitsOf } from '../render/marks.ts';
@@ -95,11 +96,7 @@ function foldStringData(manifest: Manifest): Problem[] {
     return problemAt(manifest, { step: 'read', cause: `data.${key} is not base64`, remedy }, ['data', key]);
   });
   if (problems.length > 0 || !isMap(body.stringData)) return problems;
-  const encoded = Object.entries(body.stringData).map(([key, value]) => [
-    key,
-    Buffer.from(String(value ?? '')).toString('base64'),
-  ]);
-  body.data = { ...(body.data as object), ...Object.fromEntries(encoded) };
+  body.data = storedData(body);
   delete body.stringData;
   return [];
 }

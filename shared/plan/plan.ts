@@ -80,7 +80,11 @@ export async function planWork(
   const objects = desired.filter(({ traits }) => !traits.hook);
   const stages = stagesOf(objects);
   const sightingOf = await survey.find(desired.map(({ ref }) => ref));
-  const context = { ...base, dependsOnWrites: dependenceOf(base, desired) };
+  const edited = new Set(
+    objects.filter(({ id, hash }) => base.owned.get(id)?.wrote !== hash).map(({ id }) => id),
+  );
+  const willWrite = (id: string): boolean => edited.has(id);
+  const context = { ...base, dependsOnWrites: dependenceOf(base, desired), willWrite };
   const limit = pLimit(MAX_IN_FLIGHT);
   const ordered = stages.flatMap((stage) => stage.objects);
   const [pruning, verdicts] = await Promise.all([

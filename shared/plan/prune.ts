@@ -4,6 +4,10 @@ import type { Owned } from '../release/types.ts';
 import { traitsOf } from '../render/marks.ts';
 import { holds, markedBy, recordedButUnmarked } from './claims.ts';
 import { dataHeldBy } from './data.ts';
+import { configGuard } from './secrets/guard.ts';
+import { usedByPod } from './secrets/in-use.ts';
+import { opensPvc } from './secrets/opens-pvc.ts';
+import { readByChart } from './secrets/read-by-chart.ts';
 import { Survey } from './survey.ts';
 import type { PlanContext, Removal } from './work.ts';
 
@@ -15,6 +19,10 @@ export interface Keep {
   reason: string;
   /** The reason may pass, so the app must be looked at again. */
   forNow?: true;
+  /** Its deletion is decided and only put off, so cleanup and the drift check may finish it. */
+  deferred?: true;
+  /** The PVCs that a Secret stays for, to record, because its workload may be gone at the next look. */
+  pvcs?: string[];
 }
 
 export interface Pruning {
@@ -32,9 +40,11 @@ type Guard = (
   context: PlanContext,
 ) => Reason | Promise<Reason>;
 
-const markedToStay: Guard = (live, _entry, occasion) => {
+const markedToStay: Guard = (live, entry, occasion) => {
   const { keepOnPrune, keepOnDelete, writes } = traitsOf(live);
-  const marks = { delete: keepOnDelete, finish: keepOnPrune && keepOnDelete, undo: undefined };
+  // A deletion that was put off may be a prune or a `delete`, and may have been annotated since.
+  const finish = entry.kept ? (keepOnPrune ?? keepOnDelete) : keepOnPrune && keepOnDelete;
+  const marks = { delete: keepOnDelete, finish, undo: undefined };
   const mark = occasion === 'prune' || occasion === 'rollback' ? keepOnPrune : marks[occasion];
   if (mark) return { reason: `it is marked ${mark}` };
   return writes === 'never' ? { reason: 'it is marked not to be reconciled' } : undefined;
@@ -45,7 +55,7 @@ const notOursToTakeBack: Guard = (_live, entry, occasion) => {
   if (entry.inherited)
     return { reason: 'it was adopted or handed over, and a rollback deletes no such object' };
   // A rollback sees no source, so it cannot know whether the reason has passed.
-  return entry.kept ? { reason: entry.kept } : undefined;
+  return entry.kept && !entry.pruning ? { reason: entry.kept } : undefined;
 };
 
 /** As in Helm. A chart may render a hook only until it has done its work, such as making a password. */
@@ -61,6 +71,8 @@ const neededBySibling: Guard = async (_live, entry, occasion, { siblings }) => {
 };
 
 const GUARDS = [markedToStay, notOursToTakeBack, neededBySibling, leftByHook];
+/** These come last, because they must know what else goes. */
+const CONFIG_GUARDS = [readByChart, opensPvc, usedByPod];
 
 /** An adoption that was recorded and never made had no mark to lose. */
 async function hasLostItsMark(live: KubeObject, { uid, inherited, wrote }: Owned): Promise<boolean> {
@@ -103,8 +115,13 @@ export async function planPruning(
     context.cluster,
     atRisk.map(({ live }) => live),
   );
-  for (const { entry, removal } of doomed) {
-    const reason = data.get(removal.uid);
+  const going = new Set(doomed.map(({ removal }) => removal.uid).filter((uid) => !data.has(uid)));
+  const stillNeeded = configGuard(CONFIG_GUARDS, context, going);
+  const reasons = await Promise.all(
+    doomed.map(async ({ entry, live, removal }) => data.get(removal.uid) ?? stillNeeded(live, entry)),
+  );
+  for (const [index, { entry, removal }] of doomed.entries()) {
+    const reason = reasons[index];
     if (reason) pruning.keeps.push({ entry, ...reason });
     else pruning.removals.push(removal);
   }

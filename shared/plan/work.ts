@@ -41,6 +41,8 @@ export interface PlanContext {
   owned: ReadonlyMap<string, Owned>;
   /** Whether an earlier write of this plan may change what the server makes of the object. */
   dependsOnWrites?: (desired: Desired) => boolean;
+  /** Whether this plan has yet to write a new version of the object with this id. */
+  willWrite?: (id: string) => boolean;
   hasRecord: (app: string) => Promise<boolean>;
   /** Another app's record. A failed read throws. */
   recordOf: (app: string) => Promise<AppRecord | undefined>;

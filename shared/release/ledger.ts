@@ -24,11 +24,13 @@ export class Ledger {
     this.stored = stored;
   }
 
-  /** Sets an object's entry. That the object was inherited is never forgotten. */
+  /** Sets an object's entry. That the object was inherited is never forgotten, nor what is known of a Secret. */
   set(entry: Owned): void {
     const id = idOf(entry);
     const old = this.owned.get(id);
-    this.owned.set(id, old?.inherited && !entry.inherited ? { ...entry, inherited: true } : entry);
+    const { provenance, pvcs } = old ?? {};
+    const next = { ...(provenance && { provenance }), ...(pvcs && { pvcs }), ...entry };
+    this.owned.set(id, old?.inherited ? { ...next, inherited: true } : next);
   }
 
   amend(ref: ObjectRef, changes: Partial<Owned>): void {

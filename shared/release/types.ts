@@ -1,7 +1,7 @@
 import type { App } from '../config/app.ts';
 import type { Outcome } from '../deploy/types.ts';
 import type { Problem } from '../object/problem.ts';
-import type { Manifest, ObjectRef } from '../object/types.ts';
+import type { Manifest, ObjectRef, Provenance } from '../object/types.ts';
 import type { Action } from '../plan/types.ts';
 import type { Inputs } from '../render/types.ts';
 
@@ -20,11 +20,15 @@ export interface Owned extends ObjectRef {
   hook?: true;
   /** It holds decrypted or looked-up values, so no diff shows what it was. */
   sensitive?: true;
+  /** Of a Secret's live values. Absent if it is not known. */
+  provenance?: Provenance;
+  /** The PVCs of the workloads that have used this Secret. `#` stands for a StatefulSet pod's ordinal. */
+  pvcs?: string[];
   /** A Job that was seen to complete, and then deletes itself. */
   finished?: true;
   /** Why it stays although the app no longer renders it. */
   kept?: string;
-  /** Its deletion has been decided and started. Cleanup may finish it. */
+  /** Its deletion has been decided, and started unless it is `kept` for now. Cleanup may finish it. */
   pruning?: true;
   /** The replicas of a workload that is being recreated, in case we die while it is absent. */
   replicas?: number;

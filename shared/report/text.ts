@@ -84,9 +84,10 @@ export function driftLines({ app, outcome, reason, release, objects }: AppDrift)
     failed: paint('red', 'could not be checked in full'),
   };
   return [
-    ...objects.flatMap(({ object, state, fields, healed, unhealed }) => [
+    ...objects.flatMap(({ object, state, fields, healed, unhealed, copy }) => [
       `${paint(healed ? 'green' : 'yellow', healed ? `healed (${state})` : state)} ${plain(nameOf(object))}`,
       ...fields.map((field) => `    ${plain(driftedFieldText(field))}`),
+      ...(copy ? [`    its old values are saved: pilotboat cleanup --copy ${copy}`] : []),
       ...(unhealed ? [`    not healed: ${plain(unhealed)}`] : []),
     ]),
     `${paint('bold', app)}: ${verdicts[outcome]}`,

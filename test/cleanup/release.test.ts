@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { listCopies, readCopy } from '../../shared/cleanup/copies.ts';
+import { listCopies, readCopy } from '../../shared/release/copies.ts';
 import { releaseByHand } from '../../shared/cleanup/manual.ts';
 import { releaseFinalizer } from '../../shared/cleanup/release.ts';
 import { seenOf } from '../../shared/cleanup/scan.ts';

@@ -1,13 +1,15 @@
 import { hasStatus } from '../../cluster/errors.ts';
 import { grantsNamespace } from '../../config/grant.ts';
 import { Failure, messageOf } from '../../object/problem.ts';
-import type { Manifest } from '../../object/types.ts';
+import type { KubeObject, Manifest } from '../../object/types.ts';
 import { fileProblem } from '../../source/files.ts';
 import { settle, type Job } from '../tools/job.ts';
+import { Budget } from '../yaml/budget.ts';
 import { capabilitiesOf, kindsToCome, type Capabilities } from './capabilities.ts';
 import { familyOf, type Chart } from './chart.ts';
 import { Lookups } from './lookups.ts';
 import { ChartObjects } from './objects.ts';
+import { mayDiffer, withProvenance, type Answer } from './provenance.ts';
 import { hasHelmRelease } from './release.ts';
 import { schemaThatReachesOut } from './schema.ts';
 import { Stager, type ChartPlace, type Staged } from './stage.ts';
@@ -35,7 +37,6 @@ export async function inflate(job: Job, release: Release): Promise<Manifest[]> {
   if (capabilities) refuseToGuess(chart, capabilities);
 
   const flags = [`--namespace=${release.namespace}`, ...release.flags, ...schemaFlags(job, chart)];
-  if (!isInstall) flags.push('--is-upgrade');
   const values = await valuesOf(job, chart, release.values);
   const lookups = cluster && new Lookups(cluster, job.request);
   const objects = new ChartObjects(job, chart);
@@ -49,15 +50,19 @@ export async function inflate(job: Job, release: Release): Promise<Manifest[]> {
         )
       : [];
   let coming = capabilities ? toCome(objects.possibleDefinitions()) : [];
-  const run = (masked: boolean): Promise<Output> =>
+  const answerFor =
+    (masked: boolean): Answer =>
+    (lookup) =>
+      lookups!.answer(lookup, masked);
+  const run = (masked: boolean, answer = answerFor(masked), upgrade = !isInstall): Promise<Output> =>
     template(job, {
       staged,
       releaseName: release.name,
-      flags,
+      flags: upgrade ? [...flags, '--is-upgrade'] : flags,
       values: masked ? values.masked : values.plain,
       cluster: capabilities && {
         capabilities: { ...capabilities, resources: [...capabilities.resources, ...coming] },
-        answer: (lookup) => lookups!.answer(lookup, masked),
+        answer,
       },
     });
   const sawSecrets = (): boolean =>
@@ -76,7 +81,26 @@ export async function inflate(job: Job, release: Release): Promise<Manifest[]> {
 
   // A template can disguise a value in any way. What it may have reached is what changes when it is masked.
   const without = sawSecrets() ? await run(true).catch(() => undefined) : output;
-  const manifests = [...objects.definitions(output), ...(await objects.rendered(output, without))];
+  let templated = await objects.rendered(output, without);
+  const files = [...familyOf(chart).flatMap((one) => [...one.files.values()]), ...values.plain];
+  if (lookups && mayDiffer(files)) {
+    const again = async (answer: Answer): Promise<KubeObject[] | undefined> => {
+      try {
+        // These objects are only compared, so they count against no limit of the app's.
+        const reader = new ChartObjects({ ...job, budget: new Budget(), warnings: [] }, chart);
+        return (await reader.rendered(await run(review, answer, true), undefined)).map(({ body }) => body);
+      } catch (error) {
+        if (error instanceof Failure) return undefined;
+        throw error;
+      }
+    };
+    templated = await withProvenance(templated, {
+      namespace: release.namespace,
+      answer: answerFor(review),
+      render: again,
+    });
+  }
+  const manifests = [...objects.definitions(output), ...templated];
   lookups?.secrets.forEach((value) => job.secrets.add(value));
   if (review && (lookups?.secrets.size || lookups?.withheld.size)) {
     const cause =

@@ -19,9 +19,10 @@ export function cleanupReport(result: SweepResult, cluster: string): CheckReport
       `${code(nameOf(object))}: removed ${code(finalizer)}. Why: ${prose(sentence(reason))} ` +
       `Its saved copy: ${code(`pilotboat cleanup --copy ${copy}`)}`,
   );
-  const leftovers = finished.flatMap(({ app, deleted }) =>
-    deleted.map((object) => `${code(nameOf(object))} of the app ${code(app)}`),
-  );
+  const leftovers = finished.flatMap(({ app, deleted, notes = [] }) => [
+    ...deleted.map((object) => `${code(nameOf(object))} of the app ${code(app)}`),
+    ...notes.map(prose),
+  ]);
   return {
     conclusion,
     title: title(headline(result)),

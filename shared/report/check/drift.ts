@@ -53,7 +53,10 @@ export function driftReport(apps: AppDrift[], facts: DriftFacts): CheckReport {
   };
 }
 
-function itemOf({ object, state, fields, healed, unhealed }: DriftedObject, audience: Audience): string {
+function itemOf(
+  { object, state, fields, healed, unhealed, copy }: DriftedObject,
+  audience: Audience,
+): string {
   const head = `${code(nameOf(object))} ${state === 'missing' ? `${healed ? 'was' : 'is'} missing` : 'was changed'}`;
   const lines = fields.slice(0, MOST_FIELDS).map((field) => {
     const { path, wanted, found, manager, time } = field;
@@ -62,6 +65,7 @@ function itemOf({ object, state, fields, healed, unhealed }: DriftedObject, audi
     return `${code(clip(path, 200))}${who && `,${who}`}${audience.public ? '' : values}`;
   });
   if (fields.length > MOST_FIELDS) lines.push(`_… and ${count(fields.length - MOST_FIELDS, 'more field')}._`);
+  if (copy) lines.push(`Its old values are saved: ${code(`pilotboat cleanup --copy ${copy}`)}`);
   if (unhealed) lines.push(`**Not healed:** ${prose(unhealed)}`);
   return [head, ...lines].join('\n  - ');
 }

@@ -4,12 +4,14 @@ import { SECRETS } from '../cluster/resources.ts';
 import { valueAt } from '../object/json.ts';
 import { SYSTEM_NAMESPACE } from '../object/names.ts';
 import { Failure } from '../object/problem.ts';
-import { refOf } from '../object/ref.ts';
+import { idOf, refOf } from '../object/ref.ts';
 import type { KubeObject, ObjectRef } from '../object/types.ts';
-import { checkFormat, pack, storedAs, unpack } from '../release/format.ts';
-import { inSystemNamespace } from '../release/state.ts';
+import { checkFormat, pack, storedAs, unpack } from './format.ts';
+import { inSystemNamespace } from './state.ts';
 
 export const KEPT_DAYS = 30;
+const KEPT_PER_OBJECT = 10;
+const OF_LABEL = 'pilotboat.dev/copy-of';
 const TYPE = 'pilotboat.dev/copy';
 const NOTE_ANNOTATION = 'pilotboat.dev/copy';
 /** A Secret holds 1 MiB, and an object can be larger. */
@@ -19,14 +21,15 @@ const PART_BYTES = 1_000_000;
 export interface CopyNote {
   name: string;
   object: ObjectRef;
-  finalizer: string;
+  /** The finalizer that cleanup removed. Absent for a Secret that was overwritten or deleted. */
+  finalizer?: string;
   reason: string;
   by: string;
   at: string;
   parts: number;
 }
 
-/** Saves an object as it is before a release, and gives the copy's name. A second try overwrites the first. */
+/** Saves an object as it is before a change that cannot be taken back, and gives the copy's name. A second try overwrites the first. */
 export async function saveCopy(
   system: Cluster,
   live: KubeObject,
@@ -34,13 +37,20 @@ export async function saveCopy(
 ): Promise<string> {
   const object = refOf(live);
   const words = `${object.kind}-${object.name}`.toLowerCase().slice(0, 50);
-  const suffix = hash('sha256', `${live.metadata.uid}/${why.finalizer}`).slice(0, 10);
+  const suffix = hash(
+    'sha256',
+    `${live.metadata.uid}/${why.finalizer ?? live.metadata.resourceVersion}`,
+  ).slice(0, 10);
   const name = `${words}-${suffix}`.replace(/[^a-z0-9]+/g, '-');
   const bytes = pack(JSON.stringify(live));
   const parts = Math.ceil(bytes.length / PART_BYTES);
   const note: CopyNote = { name, object, ...why, at: new Date(system.now()).toISOString(), parts };
   for (let part = 0; part < parts; part++) {
-    const metadata = storedAs('copy', partName(name, part));
+    const metadata = storedAs(
+      'copy',
+      partName(name, part),
+      why.finalizer ? {} : { [OF_LABEL]: labelFor(object) },
+    );
     metadata.annotations![NOTE_ANNOTATION] = JSON.stringify(note);
     const data = { part: bytes.subarray(part * PART_BYTES, (part + 1) * PART_BYTES).toString('base64') };
     const body = { apiVersion: 'v1', kind: 'Secret', type: TYPE, metadata, data };
@@ -51,7 +61,11 @@ export async function saveCopy(
 
 /** Oldest first. */
 export async function listCopies(system: Cluster): Promise<CopyNote[]> {
-  const notes = (await listParts(system)).flatMap((part) => noteOf(part) ?? []);
+  return notesOf(await listParts(system));
+}
+
+function notesOf(parts: KubeObject[]): CopyNote[] {
+  const notes = parts.flatMap((part) => noteOf(part) ?? []);
   return [...new Map(notes.map((note) => [note.name, note])).values()].sort((a, b) =>
     a.at.localeCompare(b.at),
   );
@@ -80,17 +94,49 @@ export async function readCopy(system: Cluster, name: string): Promise<CopyNote 
 }
 
 export async function expireCopies(system: Cluster): Promise<void> {
-  const oldest = system.now() - KEPT_DAYS * 86_400_000;
-  const expired = (await listParts(system)).filter((part) => Date.parse(noteOf(part)?.at ?? '') < oldest);
+  await deleteParts(
+    system,
+    (await listParts(system)).filter((part) => hasExpired(system, part)),
+  );
+}
+
+/**
+ * Bounds the copies of a Secret that every deploy overwrites. The oldest stays with the newest, because the first
+ * password is often the one that a database still has.
+ */
+export async function trimCopies(system: Cluster, object: ObjectRef): Promise<void> {
+  const parts = await listParts(system, `${OF_LABEL}=${labelFor(object)}`);
+  const notes = notesOf(parts.filter((part) => !hasExpired(system, part)));
+  const surplus = new Set(notes.slice(1, 1 - KEPT_PER_OBJECT).map(({ name }) => name));
+  await deleteParts(
+    system,
+    parts.filter((part) => hasExpired(system, part) || surplus.has(noteOf(part)?.name ?? '')),
+  );
+}
+
+function hasExpired(system: Cluster, part: KubeObject): boolean {
+  return Date.parse(noteOf(part)?.at ?? '') < system.now() - KEPT_DAYS * 86_400_000;
+}
+
+function labelFor(object: ObjectRef): string {
+  return hash('sha256', idOf(object)).slice(0, 32);
+}
+
+async function deleteParts(system: Cluster, parts: KubeObject[]): Promise<void> {
   await Promise.all(
-    expired.map(({ metadata }) =>
+    parts.map(({ metadata }) =>
       system.delete(SECRETS, metadata, { uid: metadata.uid!, resourceVersion: metadata.resourceVersion }),
     ),
   );
 }
 
-async function listParts(system: Cluster): Promise<KubeObject[]> {
-  const options = { namespace: SYSTEM_NAMESPACE, fieldSelector: `type=${TYPE}`, metadataOnly: true };
+async function listParts(system: Cluster, labelSelector?: string): Promise<KubeObject[]> {
+  const options = {
+    namespace: SYSTEM_NAMESPACE,
+    fieldSelector: `type=${TYPE}`,
+    labelSelector,
+    metadataOnly: true,
+  };
   return (await system.list(SECRETS, options)).items;
 }
 

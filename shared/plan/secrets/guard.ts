@@ -1,0 +1,49 @@
+import { messageOf } from '../../object/problem.ts';
+import { groupKind } from '../../object/ref.ts';
+import { isSecretRef } from '../../object/secret.ts';
+import type { KubeObject, ObjectRef } from '../../object/types.ts';
+import type { Owned } from '../../release/types.ts';
+import type { Keep } from '../prune.ts';
+import type { PlanContext } from '../work.ts';
+import { readUsers, type User } from './users.ts';
+
+/** What the guards of ConfigMaps and Secrets know of one namespace during one prune. */
+export interface Surroundings {
+  context: PlanContext;
+  /** The UIDs of the objects that this prune deletes. */
+  going: ReadonlySet<string>;
+  users: User[];
+}
+
+export type ConfigGuard = (
+  live: KubeObject,
+  entry: Owned,
+  surroundings: Surroundings,
+) => Omit<Keep, 'entry'> | undefined | Promise<Omit<Keep, 'entry'> | undefined>;
+
+export function isConfig(ref: ObjectRef): boolean {
+  return isSecretRef(ref) || groupKind(ref) === '/ConfigMap';
+}
+
+/** Runs guards on ConfigMaps and Secrets, reading each namespace once. A failed read keeps the object for now. */
+export function configGuard(
+  guards: ConfigGuard[],
+  context: PlanContext,
+  going: ReadonlySet<string>,
+): (live: KubeObject, entry: Owned) => Promise<Omit<Keep, 'entry'> | undefined> {
+  const usersIn = new Map<string, Promise<User[]>>();
+  return async (live, entry) => {
+    if (!isConfig(entry) || live.metadata.deletionTimestamp) return undefined;
+    const namespace = entry.namespace!;
+    if (!usersIn.has(namespace)) usersIn.set(namespace, readUsers(context.cluster, namespace));
+    try {
+      const surroundings = { context, going, users: await usersIn.get(namespace)! };
+      let kept: Omit<Keep, 'entry'> | undefined;
+      for (const guard of guards) kept ??= await guard(live, entry, surroundings);
+      return kept;
+    } catch (error) {
+      const reason = `whether it is still needed could not be read: ${messageOf(error)}`;
+      return { reason, forNow: true, deferred: true };
+    }
+  };
+}
