@@ -1,8 +1,9 @@
+import { isBuiltIn } from '../cluster/kinds.ts';
 import { groupKind } from '../object/ref.ts';
 import type { AppRecord } from '../release/types.ts';
 import { isSecret } from '../report/scrub.ts';
 import { nameOfRun, runsOf, type HookRun } from './hooks.ts';
-import { isBuiltIn, runsOnce } from './order.ts';
+import { runsOnce } from './order.ts';
 import type { Sighting } from './survey.ts';
 import type { Desired, PlanContext } from './work.ts';
 
