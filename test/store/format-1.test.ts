@@ -3,7 +3,7 @@ import { readState, writeState } from '../../shared/release/state.ts';
 import { RecordFile } from '../../shared/release/records.ts';
 import { readRelease } from '../../shared/release/releases.ts';
 import { pilotboat } from '../support/cli.ts';
-import { startOwnCluster, testCluster } from '../support/cluster.ts';
+import { kubectl, startOwnCluster, testCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { folder } from '../support/files.ts';
 import { startSandbox } from '../support/sandbox.ts';
@@ -42,7 +42,12 @@ const sourceOf = (name, changes = {}) => folder({ '.git/HEAD': '', ...sources[na
 const apply = async (app, changes = {}) =>
   (await json(['apply', sourceOf(app, changes), '--app', app])).apps[0];
 const settings = (v) => ({
-  'app.yaml': JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'settings' }, data: { v } }),
+  'app.yaml': JSON.stringify({
+    apiVersion: 'v1',
+    kind: 'ConfigMap',
+    metadata: { name: 'settings' },
+    data: { v },
+  }),
 });
 
 // The deadlines in the fixture have passed, so what was starting then has to be ready now.
@@ -79,4 +84,143 @@ describe('reading', () => {
     }
     expect(opened).toMatchObject(releases);
   });
+});
+
+describe('the CLI', () => {
+  test('status gives each app its release, hold and last attempt', async () => {
+    const { apps } = await json(['status']);
+    expect(apps.map(({ app }) => app).sort()).toEqual(Object.keys(records).sort());
+    for (const { app, target, release, hold, attempt, kept } of apps) {
+      const record = records[app];
+      expect([app, target, release?.number, hold?.kind, attempt.outcome, kept.length]).toEqual([
+        app,
+        record.target,
+        record.current,
+        record.hold?.kind,
+        record.attempt.outcome,
+        record.objects.filter((entry) => entry.kept).length,
+      ]);
+    }
+  });
+
+  test.each(['auto-rolled-back', 'undone'])('history lists the releases of %s', async (app) => {
+    const { releases } = await json(['history', app]);
+    const summary = ({ number, revision, at, by, outcome, rollbackOf }) => [
+      number,
+      revision,
+      at,
+      by,
+      outcome,
+      rollbackOf,
+    ];
+    expect(releases.map(summary).sort()).toEqual(records[app].releases.map(summary).sort());
+  });
+
+  test('a saved copy is listed, and opens', async () => {
+    const [[part, content]] = storedAs('copy.');
+    const name = part.replace(/\.0$/, '');
+    expect((await cli('cleanup', '--copies')).stdout).toContain(name);
+    expect(await json(['cleanup', '--copy', name])).toMatchObject({ finalizer: 'example.com/tidy', content });
+  });
+
+  test('drift finds the one hand edit, and nothing else', async () => {
+    const outcomes = Object.fromEntries((await json(['drift'], 2)).apps.map((one) => [one.app, one]));
+    for (const app of ['healthy', 'applied', 'chart', 'healed', 'rolled-back', 'rebuilt', 'undone', 'pinned'])
+      expect(outcomes[app]).toMatchObject({ app, outcome: 'clean' });
+    expect(outcomes.pushed.objects).toMatchObject([{ fields: [{ wanted: '1', found: 'by-hand' }] }]);
+  });
+
+  test('healing goes on from the stored count', async () => {
+    const edit = (v) =>
+      kubectl(['-n', 'healed', 'patch', 'configmap', 'settings', '-p', `{"data":{"v":"${v}"}}`], {
+        kubeconfig,
+      });
+    await edit('third');
+    await json(['drift', 'healed', '--heal']);
+    await edit('fourth');
+    const { apps } = await json(['drift', 'healed', '--heal'], 2);
+    expect(apps[0].objects[0].unhealed).toContain('3 times in a row');
+  });
+
+  test.each(['healthy', 'chart'])('the same source changes nothing of %s, and runs no hook', async (app) => {
+    expect(await apply(app)).toMatchObject({ outcome: 'healthy', release: 2, changes: [] });
+    const key = stored.find(({ metadata }) => metadata.name === 'hash-key');
+    expect((await get(SYSTEM, 'secrets', 'hash-key')).data).toEqual(key.data);
+  });
+
+  test('a family is deployed again with no change', async () => {
+    const { apps } = await json(['apply', sourceOf('family')]);
+    expect(apps).toMatchObject([1, 2].map(() => ({ outcome: 'healthy', release: 1, changes: [] })));
+  });
+
+  test.each(['healthy', 'applied', 'unhealthy', 'mixed', 'chart'])('%s rolls back', async (app) => {
+    await json(['rollback', app]);
+    expect(await valueOf(app)).toBe('1');
+  });
+
+  test.each(['hooked', 'waiting', 'killed', 'rebuilding'])('the rollout of %s is finished', async (app) => {
+    expect(await apply(app)).toMatchObject({ outcome: 'healthy', release: 2 });
+    expect(await valueOf(app)).toBe('2');
+  });
+
+  test('those rollouts ran no hook twice, and wrote their last wave', async () => {
+    for (const name of ['first', 'migrate'])
+      expect((await get('hooked', 'jobs', name, '/apis/batch/v1')).metadata.uid).toBe(
+        uidBefore('hooked', name),
+      );
+    expect(await valueOf('killed', 'late')).toBe('2');
+  });
+
+  test.each(['unrendered', 'undone', 'rolled-back', 'rebuilt'])('%s takes its next deploy', async (app) => {
+    expect(await apply(app, settings('next'))).toMatchObject({ outcome: 'healthy' });
+    expect(await valueOf(app)).toBe('next');
+  });
+
+  test.each(['suspended', 'deleted'])('a %s app is resumed and deployed', async (app) => {
+    await json(['resume', app]);
+    expect((await json(['status', app])).hold).toBeUndefined();
+    await apply(app, settings('next'));
+    expect(await valueOf(app)).toBe('next');
+  });
+
+  test('a deletion and a prune that were under way are finished', async () => {
+    for (const app of ['deleting', 'pruning'])
+      await kubectl(['-n', app, 'patch', 'configmap', 'held', '-p', '{"metadata":{"finalizers":null}}'], {
+        kubeconfig,
+      });
+    await json(['delete', 'deleting', '--yes']);
+    expect(await apply('pruning')).toMatchObject({ outcome: 'healthy' });
+    expect(await json(['status', 'deleting'])).toMatchObject({ state: 'absent' });
+    for (const app of ['deleting', 'pruning'])
+      expect((await contentNow(`app.${app}`)).objects.filter(({ pruning }) => pruning)).toEqual([]);
+  });
+});
+
+test('the functions deploy the next push of an idle target, and of one in mid-run', async () => {
+  const repos = { idle: 'acme/deploy', busy: 'acme/busy' };
+  const targets = Object.entries(repos).map(([name, repo]) => ({ name, github: { repo } }));
+  const sandbox = await startSandbox({ kubeconfig, targets });
+  for (const [name, app] of [
+    ['idle', 'pinned'],
+    ['busy', 'finished'],
+  ]) {
+    const repo = sandbox.repoNamed(repos[name]);
+    const sha = await repo.push({ ...sources[name], [`${app}/app.yaml`]: settings('next')['app.yaml'] });
+    expect(await sandbox.check(sha, `pilotboat / ${name}`, { repo })).toMatchObject({
+      conclusion: 'success',
+    });
+    expect(await valueOf(app)).toBe('next');
+  }
+  expect((await contentNow('state.target.idle')).offers).toEqual(
+    expect.arrayContaining(Object.fromEntries(storedAs('state.'))['target.idle'].offers),
+  );
+});
+
+test('after all that, every PVC and the generated password are as they were', async () => {
+  for (const app of ['healthy', 'deleted', 'pruning']) {
+    const { metadata } = await get(app, 'persistentvolumeclaims', 'data');
+    expect([metadata.uid, metadata.deletionTimestamp]).toEqual([uidBefore(app, 'data'), undefined]);
+  }
+  const password = live.find(({ kind, metadata }) => kind === 'Secret' && metadata.name === 'db');
+  expect((await get('chart', 'secrets', 'db')).data).toEqual(password.data);
 });

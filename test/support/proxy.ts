@@ -38,7 +38,7 @@ export interface Proxy {
 
 let certificate: Promise<{ key: Buffer; cert: Buffer }> | undefined;
 
-async function selfSigned(): Promise<{ key: Buffer; cert: Buffer }> {
+export async function selfSigned(): Promise<{ key: Buffer; cert: Buffer }> {
   const [key, cert] = ['key', 'cert'].map((name) => join(folder(), name));
   const subject = ['-subj', '/CN=proxy', '-addext', 'subjectAltName=IP:127.0.0.1'];
   const kind = ['-x509', '-newkey', 'ec', '-pkeyopt', 'ec_paramgen_curve:P-256', '-nodes'];
