@@ -13,7 +13,7 @@ import { asBefore, editManagedFields } from './managed-fields.ts';
 import type { Run } from './run.ts';
 
 /** A new CRD is served, and a new namespace gets its default ServiceAccount, a moment late. */
-const SETTLING_MS = [50, 100, 250, 500, 1000, 2000];
+export const SETTLING_MS = [50, 100, 250, 500, 1000, 2000];
 
 export interface Creation {
   /** The object as it is now. Absent for a shared one that someone made first. */
@@ -28,7 +28,7 @@ export async function create(run: Run, desired: Desired, body: KubeObject): Prom
   for (let tries = 0; ; tries++) {
     try {
       const sent = guarded(body, ONLY_IF_ABSENT);
-      return { live: await applyManifest(cluster, desired.resource, sent, { metadataOnly: true }) };
+      return { live: await applyManifest(cluster, desired.resource, sent) };
     } catch (error) {
       const live = hasStatus(error, 409) && (await cluster.get(desired.resource, desired.ref));
       if (live && desired.traits.shared) return {};

@@ -4,11 +4,11 @@ import { pointerTo } from '../mutate/patch.ts';
 import { isMap, parseJson, valueAt } from '../object/json.ts';
 import { mergePatch } from '../object/merge-patch.ts';
 import { Failure } from '../object/problem.ts';
+import { idOf } from '../object/ref.ts';
 import type { KubeObject } from '../object/types.ts';
+import { describeDeviations, deviations, isUnsettled } from '../plan/deviations.ts';
 import { contentOf, without } from '../plan/diff.ts';
 import { locate, locateNull } from '../plan/fieldset.ts';
-import { applyManifest } from '../plan/nulls.ts';
-import { guarded } from '../plan/preconditions.ts';
 import { rejectionOf } from '../plan/rejection.ts';
 import { withTemplates } from '../plan/storage.ts';
 import { entryFor } from '../plan/survey.ts';
@@ -18,6 +18,7 @@ import { create, recreate } from './create.ts';
 import { editManagedFields, takeOver } from './managed-fields.ts';
 import type { Run } from './run.ts';
 import { saveBeforeWrite } from './secrets.ts';
+import { applyUpdate, moveManagedFields, whenServed } from './versions.ts';
 import { requireGone } from './waits.ts';
 
 /** What a write has done so far. It is noted step by step, so that half a write can be undone too. */
@@ -25,6 +26,8 @@ export interface Effect {
   write: Write;
   /** The object to go back to. After a regrowth that is the recreated one. */
   before?: Write['before'];
+  /** The manifest as it was applied. */
+  sent?: KubeObject;
   deleted?: true;
   /** The UID of the object that it created. */
   created?: string;
@@ -58,12 +61,25 @@ export async function perform(run: Run, effect: Effect): Promise<void> {
       shared: desired.traits.shared,
       sensitive: desired.sensitive || undefined,
     };
-    run.ledger.set({ ...entryFor(live, desired.hash, write.provisional), ...flags });
+    const unsettled = checkAnswer(run, write, effect.sent!, live);
+    run.ledger.set({ ...entryFor(live, desired.hash, write.provisional ?? unsettled), ...flags });
   } catch (error) {
     if (!isVerdict(error)) throw error;
     if (leavesDoubt(error) && !write.before) effect.unsure = true;
     throw new Failure(rejectionOf(desired, error, 'apply'));
   }
+}
+
+/** Warns of the fields that did not come back as they were sent, and says whether the next plan must look again. */
+function checkAnswer({ result }: Run, { desired }: Write, sent: KubeObject, answer: KubeObject): boolean {
+  const found = deviations(sent, answer);
+  for (const warning of describeDeviations(desired, found, 'apply')) {
+    const planned = result.warnings.some(
+      ({ object, cause }) => cause === warning.cause && object && idOf(object) === desired.id,
+    );
+    if (!planned) result.warnings.push(warning);
+  }
+  return isUnsettled(found);
 }
 
 async function createAnew(run: Run, effect: Effect): Promise<KubeObject | undefined> {
@@ -82,6 +98,7 @@ async function createAnew(run: Run, effect: Effect): Promise<KubeObject | undefi
     replicas !== undefined && isMap(body.spec)
       ? { ...body, spec: desired.autoscaled ? { ...body.spec, replicas } : { replicas, ...body.spec } }
       : body;
+  effect.sent = scaled;
   const { live, found } = await create(run, desired, scaled);
   if (!found) effect.created = live?.metadata.uid;
   else if (!before) {
@@ -93,9 +110,10 @@ async function createAnew(run: Run, effect: Effect): Promise<KubeObject | undefi
 }
 
 async function update(run: Run, effect: Effect): Promise<KubeObject> {
-  const { desired, body, takeover, regrowth, emptied = [] } = effect.write;
-  const before = regrowth ? await regrow(run, effect, regrowth) : effect.write.before!;
+  const { desired, body, takeover, regrowth, emptied = [], outdated = [] } = effect.write;
+  const before = regrowth ? await regrow(run, effect, regrowth) : await whenServed(run, effect.write);
   effect.before = before;
+  if (outdated.length > 0) await moveManagedFields(run.cluster, desired, before.uid, outdated);
   if (takeover) {
     await editManagedFields(run.cluster, desired, before.uid, (entries) =>
       takeOver(entries, takeover, body.apiVersion),
@@ -108,6 +126,7 @@ async function update(run: Run, effect: Effect): Promise<KubeObject> {
     ...(takeover?.seize.map((member) => locateNull(body, member)) ?? []),
   ].filter((path) => path !== undefined);
   const sent = unsent.length > 0 ? without(body, unsent) : body;
+  effect.sent = sent;
   // Replicas that we did not set may have moved since the plan, and not by our doing.
   const ours = (object: KubeObject): KubeObject =>
     contentOf(
@@ -121,7 +140,7 @@ async function update(run: Run, effect: Effect): Promise<KubeObject> {
       const sameObject = { op: 'test', path: '/metadata/uid', value: before.uid };
       effect.revert = wayBack(await run.cluster.patch(desired.resource, desired.ref, [sameObject, ...steps]));
     }
-    const after = await applyManifest(run.cluster, desired.resource, guarded(sent, { uid: before.uid }));
+    const after = await applyUpdate(run.cluster, desired, sent, before.uid);
     effect.revert = wayBack(after);
     return after;
   } catch (error) {

@@ -2,8 +2,9 @@ import { FIELD_MANAGER } from '../object/names.ts';
 import type { KubeObject } from '../object/types.ts';
 import { Client, type Request } from './client.ts';
 import { apiVersionOf, Discovery, type Resource } from './discovery.ts';
-import { hasStatus } from './errors.ts';
+import { hasStatus, isUnserved, type ApiError } from './errors.ts';
 import type { Endpoint, RawResponse } from './transport.ts';
+import { whyUnserved } from './unserved.ts';
 
 /** Which object of a kind. An `ObjectRef` and a `Metadata` both are one. */
 export interface Address {
@@ -118,6 +119,7 @@ export class Cluster {
     return this.#connection.client.stream(this.#own(request));
   }
 
+  /** Undefined means that the object does not exist. It comes at another version if this one is not served. */
   async get(
     resource: Resource,
     address: Address,
@@ -126,8 +128,9 @@ export class Cluster {
     try {
       return await this.#call(resource, { path: pathOf(resource, address) }, options);
     } catch (error) {
-      if (hasStatus(error, 404)) return undefined;
-      throw error;
+      if (!hasStatus(error, 404)) throw error;
+      const served = isUnserved(error) ? await this.#servedInstead(resource, error) : undefined;
+      return served && this.get(served, address, options);
     }
   }
 
@@ -202,13 +205,26 @@ export class Cluster {
       });
       return answer.metadata?.deletionTimestamp ? 'terminating' : 'gone';
     } catch (error) {
-      if (hasStatus(error, 404)) return 'gone';
+      if (hasStatus(error, 404)) {
+        const served = isUnserved(error) ? await this.#servedInstead(resource, error) : undefined;
+        return served ? this.delete(served, address, options) : 'gone';
+      }
       if (!hasStatus(error, 409)) throw error;
       // A failed precondition is 409, but so are other conflicts. Only a new UID means that ours is gone.
       const live = await this.get(resource, address, { metadataOnly: true });
       if (live?.metadata.uid === uid) throw error;
       return 'gone';
     }
+  }
+
+  /** Another version to ask at, or undefined if the whole kind is gone. If neither is known it throws the 404. */
+  async #servedInstead(resource: Resource, error: ApiError): Promise<Resource | undefined> {
+    let discovery = await this.discover();
+    if (discovery.find(resource, resource.version)) discovery = await this.discover(true);
+    // Discovery can lag, and two versions that it lists wrongly must not send us back and forth.
+    const served = discovery.find(resource, resource.version) ? undefined : discovery.find(resource);
+    if (!served && (discovery.hasFailed(resource.group) || (await whyUnserved(this, resource)))) throw error;
+    return served;
   }
 
   #own<R extends Request>(request: R): R {

@@ -8,7 +8,7 @@ export interface StatusCause {
 interface Status {
   reason?: string;
   message?: string;
-  details?: { causes?: StatusCause[] };
+  details?: { name?: string; causes?: StatusCause[] };
 }
 
 /** The API server's refusal. Its message can quote a Secret's value: scrub it before showing it. */
@@ -16,6 +16,8 @@ export class ApiError extends Error {
   readonly status: number;
   readonly reason: string | undefined;
   readonly causes: StatusCause[];
+  /** A 404 that names no object: this version of the kind is not served, and the object may well exist. */
+  readonly isUnserved: boolean;
 
   constructor(status: number, body: string) {
     const parsed = parseStatus(body);
@@ -28,6 +30,7 @@ export class ApiError extends Error {
     this.status = status;
     this.reason = parsed.reason;
     this.causes = parsed.details?.causes ?? [];
+    this.isUnserved = status === 404 && !parsed.details?.name;
   }
 
   /** An unknown or mistyped field in an apply. The server answers 500, but it is the user's error. */
@@ -41,6 +44,10 @@ export class ConnectionError extends Error {}
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is ApiError {
   return error instanceof ApiError && statuses.includes(error.status);
+}
+
+export function isUnserved(error: unknown): error is ApiError {
+  return error instanceof ApiError && error.isUnserved;
 }
 
 /** Whether trying again later could go otherwise. */

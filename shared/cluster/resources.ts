@@ -24,4 +24,10 @@ export const EVENTS = stable('', 'Event', 'events');
 export const CLAIMS = stable('', 'PersistentVolumeClaim', 'persistentvolumeclaims');
 export const LEASES = stable('coordination.k8s.io', 'Lease', 'leases');
 export const STORAGE_CLASSES = stable('storage.k8s.io', 'StorageClass', 'storageclasses', false);
+export const CRDS = stable(
+  'apiextensions.k8s.io',
+  'CustomResourceDefinition',
+  'customresourcedefinitions',
+  false,
+);
 export const AUTOSCALERS = stable('autoscaling', 'HorizontalPodAutoscaler', 'horizontalpodautoscalers');

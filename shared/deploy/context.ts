@@ -1,6 +1,7 @@
 import type { App } from '../config/app.ts';
 import { Failure } from '../object/problem.ts';
 import type { PlanContext } from '../plan/work.ts';
+import { storedBodies } from '../release/bodies.ts';
 import { readRecord } from '../release/records.ts';
 import type { AppRecord, Owned } from '../release/types.ts';
 import { Scrubber } from '../report/scrub.ts';
@@ -28,7 +29,18 @@ export function contextFor(
     return known.get(name)!;
   };
   const recordOf: PlanContext['recordOf'] = (name) => readRecord(system, name);
-  return { cluster, grant, app, owned, purpose, hasRecord, recordOf, scrubber: new Scrubber() };
+  const earlierBodies = storedBodies(system, app.name);
+  return {
+    cluster,
+    grant,
+    app,
+    owned,
+    purpose,
+    hasRecord,
+    recordOf,
+    earlierBodies,
+    scrubber: new Scrubber(),
+  };
 }
 
 /** An app belongs to one target. The CLI may act on any app, but deploys a target's only while it is suspended. */

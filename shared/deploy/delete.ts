@@ -5,6 +5,7 @@ import type { HookPhase } from '../object/traits.ts';
 import type { ObjectRef } from '../object/types.ts';
 import { runsOf, type HookRun } from '../plan/hooks.ts';
 import { planPruning } from '../plan/prune.ts';
+import { straysAfterRestore } from '../plan/strays.ts';
 import { ownedBy } from '../release/ledger.ts';
 import { readRecord } from '../release/records.ts';
 import { currentRelease, deleteReleases, readRelease } from '../release/releases.ts';
@@ -59,6 +60,9 @@ export async function destroy(run: LockedRun, revision: string, noWait = false):
   if (record.hold?.kind !== 'deleted') record.hold = { kind: 'deleted', by: run.actor, at: timestamp() };
   delete record.installed;
   delete record.settled;
+  const strays = await straysAfterRestore(run.context, [], record.restored === true);
+  for (const entry of strays.entries) ledger.set(entry);
+  run.result.warnings.push(...strays.warnings);
   const later = new Set(hooks('post-delete').map(({ hook }) => hook.id));
   const entries = [...ledger.owned]
     .filter(([id, entry]) => !entry.shared && !later.has(id))

@@ -7,11 +7,11 @@ import { DELETION, type AppRecord, type ReleaseSummary } from '../release/types.
 
 /** The release that these objects already are, if they are the newest one, and the hooks that they would owe. */
 export function lineage(
-  record: Pick<AppRecord, 'releases' | 'rollout' | 'current' | 'installed' | 'installHooksDone'>,
+  record: Pick<AppRecord, 'releases' | 'rollout' | 'current' | 'installed' | 'restored' | 'installHooksDone'>,
   desired: Desired[],
   rollbackOf?: number,
 ): { digest: string; same?: ReleaseSummary; history: History } {
-  const { releases, rollout, current, installed } = record;
+  const { releases, rollout, current, installed, restored } = record;
   const digest = shortHash(
     desired
       .map(({ hash }) => hash)
@@ -33,5 +33,5 @@ export function lineage(
     : rollout?.hooksDone !== undefined && (same !== undefined || rollout.release === current);
   const hooks = rollbackOf !== undefined ? 'none' : owed ? 'owed' : same && !deleting ? 'none' : 'if-changed';
   const installHooksDone = installHooksDoneBy(record);
-  return { digest, same, history: { installed: installed === true, installHooksDone, hooks } };
+  return { digest, same, history: { installed: installed === true, installHooksDone, hooks, restored } };
 }

@@ -23,6 +23,13 @@ export async function release(run: LockedRun, candidate: Candidate): Promise<'he
   const { desired, survey, noWait } = candidate;
   const first = record.releases.length === 0;
   const lost = first ? await findReleases(run.system, record.app) : [];
+  if (record.restored && !first) {
+    // The releases that an old record lacks keep their numbers.
+    const newest = record.releases.at(-1)!.number;
+    record.releases.push(
+      ...(await findReleases(run.system, record.app)).filter(({ number }) => number > newest),
+    );
+  }
   const { digest, same, history } = lineage(record, desired, candidate.rollbackOf);
   run.progress('plan', `comparing ${desired.length} objects with the cluster`);
   const work = await timed(run, 'plan', () => planWork(run.context, desired, survey, history));
@@ -39,6 +46,7 @@ export async function release(run: LockedRun, candidate: Candidate): Promise<'he
   record.releases.push(...lost);
   if (work.foundRunning) record.installed = true;
   const before = { current: record.current, mixed: record.rollout?.mixed };
+  delete record.restored;
   const rollout = new Rollout(run, work);
   const summary = await accept(run, { ...candidate, rebuilt }, work, rollout, same ?? digest);
 

@@ -5,15 +5,17 @@ import type { FieldPath, KubeObject } from '../object/types.ts';
 import { pathText } from './diff.ts';
 import { isInvalid, rejectionOf } from './rejection.ts';
 import { leftoverClaims } from './storage.ts';
-import { faultAsNew, isFinal } from './trial.ts';
+import { faultAsNew, isFinal, notTried } from './trial.ts';
+import type { Plan } from './types.ts';
 import type { Desired, PlanContext, Removal, Write } from './work.ts';
 
-/** Tries objects that are about to be created as dry runs, and gives what is sure to be refused. */
+/** Tries objects that are about to be created as dry runs, and gives what is sure to be refused and what may be. */
 export async function tryArrivals(
   context: PlanContext,
   arrivals: Desired[],
   absent: Set<string>,
-): Promise<Problem[]> {
+): Promise<Pick<Plan, 'refusals' | 'warnings'>> {
+  const warnings: Problem[] = [];
   const problems = await Promise.all(
     arrivals.map(async (desired) => {
       // Only the object's own faults can be learned in another namespace.
@@ -22,10 +24,13 @@ export async function tryArrivals(
       const body = { ...desired.body, metadata: { ...desired.body.metadata, namespace } };
       const fault = await faultAsNew(context, { ...desired, body });
       const sure = fault && isFinal(context, desired, fault) && (!homeless || isInvalid(fault));
+      // That its kind or its namespace is not there yet says nothing, since this deploy makes them first.
+      if (fault && !sure && !homeless && fault.status !== 404 && context.purpose === 'preview')
+        warnings.push(...notTried(desired, fault));
       return sure ? rejectionOf(desired, fault, 'plan') : [];
     }),
   );
-  return problems.flat();
+  return { refusals: problems.flat(), warnings };
 }
 
 /** Notes in the write of each StatefulSet that is created which claims must grow, and gives those that cannot. */

@@ -1,16 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isMap, valueAt } from '../object/json.ts';
 import { APP_LABEL, OWNER_ANNOTATION } from '../object/names.ts';
+import type { Problem } from '../object/problem.ts';
 import type { FieldPath, KubeObject, ManagedFieldsEntry } from '../object/types.ts';
-import { differences, shown, without, type Difference } from './diff.ts';
+import { describeDeviations, deviations, isUnsettled } from './deviations.ts';
+import { differences, overlay, pathText, shown, without, type Difference } from './diff.ts';
 import { locate, overlap, type Member } from './fieldset.ts';
 import { irreplaceable } from './immutable.ts';
+import { keptFields, type Kept } from './kept.ts';
 import { isOfAnyTool, otherEntries, ourEntry } from './managers.ts';
 import type { Standing } from './ownership.ts';
 import { reconcileStorage, TEMPLATES, withTemplates } from './storage.ts';
 import { withDefaults } from './trial.ts';
 import type { Action } from './types.ts';
-import { isSpared, tryOut } from './update.ts';
+import { isSpared, replacementFor, tryOut, type Outcome } from './update.ts';
 import type { Desired, PlanContext, Write } from './work.ts';
 import { ignoredPaths, yieldFields } from './yield.ts';
 
@@ -20,8 +23,17 @@ export interface Comparison {
   /** Absent if the object is as we want it, and we own the fields that we set. */
   write?: Write;
   provisional?: true;
+  /** Fields that will not be as the manifest has them, and what could not be checked. */
+  warnings: Problem[];
   /** Someone wrote the object between the read and the dry run, so their change may be among the differences. */
   raced?: boolean;
+}
+
+interface CheckedOutcome extends Outcome, Pick<Kept, 'explicit' | 'warnings'> {
+  /** A field would not be stored as the manifest has it. */
+  unsettled?: boolean;
+  /** A field that the manifest drops would stay. */
+  lingers?: boolean;
 }
 
 /** The write, if any, that makes a live object as it is wanted. It throws a refusal as a `Failure`. */
@@ -31,15 +43,23 @@ export async function compare(
   live: KubeObject,
   standing: Standing,
 ): Promise<Comparison> {
-  const { body, disown, provisional } = await yieldFields(context, desired, live);
-  const regrowth = await reconcileStorage(context, desired, body, live);
+  const { body: yielded, disown, provisional: yieldsForNow } = await yieldFields(context, desired, live);
+  const regrowth = await reconcileStorage(context, desired, yielded, live);
   const named = context.app.adopt?.managers ?? [];
   const isFormer = (entry: ManagedFieldsEntry): boolean =>
     standing.kind === 'adopted' &&
     !entry.subresource &&
     (isOfAnyTool(entry) || named.includes(entry.manager!));
-  const trial = regrowth ? withTemplates(body, valueAt(live, ...TEMPLATES)) : body;
-  const outcome = await tryOut(context, desired, live, trial, isFormer);
+  const trial = regrowth ? withTemplates(yielded, valueAt(live, ...TEMPLATES)) : yielded;
+  const { explicit, warnings, unsettled, lingers, ...outcome } = await tryAndCheck(
+    context,
+    desired,
+    live,
+    trial,
+    isFormer,
+  );
+  const body = explicit ?? yielded;
+  const provisional = yieldsForNow ?? (unsettled || undefined);
   const after = regrowth ? withTemplates(outcome.after, regrowth.templates) : outcome.after;
 
   const ignored = ignoredPaths(context, desired, after);
@@ -60,10 +80,16 @@ export async function compare(
     ({ path }) => !isSpared(context, live, path),
   );
   const seize = outcome.repair ? outcome.seize : removable.map(({ member }) => member);
-  const sameFields = isDeepStrictEqual(ourEntry(live)?.fieldsV1, ourEntry(after)?.fieldsV1);
-  const certain = !outcome.untried && !outcome.repair && !outcome.replace;
-  if (certain && all.length + disown.length === 0 && sameFields && standing.kind === 'ours') {
-    return { differences: [], provisional };
+  const { outdated = [] } = outcome;
+  const sameFields =
+    isDeepStrictEqual(ourEntry(live)?.fieldsV1, ourEntry(after)?.fieldsV1) &&
+    ourEntry(live)?.apiVersion === body.apiVersion;
+  // An edit in git that does not take effect is still an edit, and is not reported as "unchanged".
+  const cancelled = (unsettled || lingers) && context.owned.get(desired.id)?.wrote !== desired.hash;
+  const certain = !outcome.untried && !outcome.repair && !outcome.replace && !cancelled;
+  const nothingToDo = all.length + disown.length + outdated.length === 0 && sameFields;
+  if (certain && nothingToDo && standing.kind === 'ours') {
+    return { differences: [], provisional, warnings };
   }
 
   const always = desired.traits.replace === 'always' && standing.kind === 'ours' && found.length > 0;
@@ -81,9 +107,9 @@ export async function compare(
     before: { uid: live.metadata.uid!, json: JSON.stringify(live) },
     from: standing.kind === 'handed-over' ? standing.from : undefined,
     inherited: standing.kind === 'ours' ? undefined : true,
-    untried: outcome.untried,
+    outdated,
     emptied: outcome.emptied,
-    provisional,
+    provisional: yieldsForNow,
   };
   if (!replace) write.regrowth = regrowth;
   if ((replace || regrowth) && desired.ref.group === 'apps')
@@ -91,7 +117,7 @@ export async function compare(
   if (!replace && seize.length + disown.length + retire.length > 0) {
     write.takeover = { seize, disown, retire };
   }
-  if (found.length > 0 || replace || standing.kind !== 'ours') {
+  if (found.length > 0 || replace || cancelled || standing.kind !== 'ours') {
     const action: Action = replace ? 'replace' : standing.kind === 'ours' ? 'update' : 'adopt';
     const reason = replace ?? reasonFor(write, retire);
     const { ref: object, origin, mutations } = desired;
@@ -100,7 +126,37 @@ export async function compare(
   return {
     differences: found,
     write,
+    warnings,
     raced: after.metadata.resourceVersion !== live.metadata.resourceVersion,
+  };
+}
+
+/** Tries the update, and checks the server's answer against what the manifest asks for. */
+async function tryAndCheck(
+  context: PlanContext,
+  desired: Desired,
+  live: KubeObject,
+  body: KubeObject,
+  isFormer: (entry: ManagedFieldsEntry) => boolean,
+): Promise<CheckedOutcome> {
+  let outcome = await tryOut(context, desired, live, body, isFormer);
+  if (outcome.untried || outcome.repair || outcome.replace) {
+    const warnings = context.purpose === 'preview' ? (outcome.untried ?? []) : [];
+    return { ...outcome, warnings };
+  }
+  const { frozen, explicit, warnings } = await keptFields(context, desired, live, { ...outcome, body });
+  if (frozen.length > 0) {
+    const replace = await replacementFor(context, desired, live, frozen.map(pathText));
+    return { after: overlay(without(live, frozen), body), seize: [], replace, warnings: [] };
+  }
+  if (explicit) outcome = await tryOut(context, desired, live, explicit, isFormer);
+  const found = deviations(explicit ?? body, outcome.after);
+  return {
+    ...outcome,
+    explicit,
+    warnings: [...warnings, ...describeDeviations(desired, found, 'plan')],
+    unsettled: isUnsettled(found),
+    lingers: warnings.length > 0,
   };
 }
 

@@ -27,6 +27,8 @@ export function atAGlance(context: PlanContext, desired: Desired, sighting: Sigh
   const { writes, shared } = desired.traits;
   if (writes === 'never') return SKIPPED;
   if (sighting.state === 'unknown') {
+    // It was placed, so a CRD of this deploy serves its kind again.
+    if (sighting.unserved) return creation(desired, `it may exist already: ${sighting.cause}`);
     const cause = `it could not be read: ${sighting.cause}`;
     return { kind: 'refused', problems: [problemAt(desired, { step: 'plan', cause })] };
   }
@@ -60,7 +62,7 @@ export async function judge(
       if (context.purpose !== 'rollback' || !standing.owner)
         return { kind: 'refused', problems: [standing.problem] };
       const cause = `it now belongs to the app ${standing.owner}, so it is left as it is`;
-      return { ...SKIPPED, warning: problemAt(desired, { step: 'plan', cause }) };
+      return { ...SKIPPED, warnings: [problemAt(desired, { step: 'plan', cause })] };
     }
     if (live.metadata.deletionTimestamp) {
       const verdict = creation(wanted, 'it is terminating, and is created again once it has gone');
@@ -72,9 +74,9 @@ export async function judge(
     const comparison = await compare(context, desired, live, standing);
     if (comparison.raced && tries > 1) return await judge(context, wanted, inspect, tries - 1);
     inspect?.(live, comparison);
-    const { write, provisional } = comparison;
-    if (write) return { kind: 'write', write: { ...write, desired: wanted } };
-    return { kind: 'unchanged', entry: entryFor(live, desired.hash, provisional) };
+    const { write, provisional, warnings } = comparison;
+    if (write) return { kind: 'write', write: { ...write, desired: wanted }, warnings };
+    return { kind: 'unchanged', entry: entryFor(live, desired.hash, provisional), warnings };
   } catch (error) {
     if (error instanceof Failure) return { kind: 'refused', problems: error.problems };
     if (isVerdict(error)) return { kind: 'refused', problems: rejectionOf(desired, error, 'plan') };

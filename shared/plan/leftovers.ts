@@ -1,14 +1,14 @@
 import type { KubeObject, ManagedFieldsEntry } from '../object/types.ts';
 import { LAST_APPLIED } from './diff.ts';
 import { covers, isIn, membersOf, outermost, reaches, REPLICAS, setOf, type Member } from './fieldset.ts';
-import { isByHand, isOfAnyTool, otherEntries, ourEntry } from './managers.ts';
+import { isByHand, otherEntries, ourEntry } from './managers.ts';
 
 // Fields that an apply neither sees nor removes, because someone else owns them.
 
 const fields = (...keys: string[]): Member => keys.map((key) => `f:${key}`);
 
 /** Never taken from anyone: they are the cluster's, cannot change, or removing them would restart or harm. */
-const LEFT_ALONE: Member[] = [
+export const LEFT_ALONE: Member[] = [
   REPLICAS,
   fields('status'),
   fields('metadata', 'finalizers'),
@@ -51,14 +51,8 @@ export function droppedByManifest(live: KubeObject, wanted: KubeObject): Member[
   );
 }
 
-/** What we stop setting with this apply, and would stay only because a person or an old tool once set it too. */
-export function droppedButShared(live: KubeObject, applied: KubeObject): Member[] {
-  const stale = (entry: ManagedFieldsEntry): boolean => isByHand(entry) || isOfAnyTool(entry);
-  const wasOurs = ourEntry(live)?.fieldsV1;
-  return ownedOnlyBy(applied, stale, LEFT_ALONE, (member) => reaches(wasOurs, member));
-}
-
-function ownedOnlyBy(
+/** The outermost fields that no manager owns but those picked. */
+export function ownedOnlyBy(
   object: KubeObject,
   picks: (entry: ManagedFieldsEntry) => boolean,
   spared: Member[],

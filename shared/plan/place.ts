@@ -21,12 +21,16 @@ const typeOf = ({ apiVersion, kind }: Pick<KubeObject, 'apiVersion' | 'kind'>): 
 export async function place(context: PlanContext, manifests: Manifest[]): Promise<Resource[]> {
   const bodies = manifests.map((manifest) => manifest.body);
   const defined = definedBy(bodies);
+  const ownKinds = new Set(bodies.flatMap((body) => kindDefinedBy(body) ?? []));
   let discovery = await context.cluster.discover();
   const found = new Map<string, Resource | undefined>();
   const resourceOf = (body: KubeObject): Resource | undefined => {
     const type = typeOf(body);
     const version = body.apiVersion.split('/').at(-1);
-    const resource = found.get(type) ?? defined.get(type) ?? discovery.find(refOf(body), version);
+    const served = (): Resource | undefined =>
+      // The app's own CRD is written first, so what the cluster serves now will not count.
+      ownKinds.has(groupKind(refOf(body))) ? undefined : discovery.find(refOf(body), version);
+    const resource = found.get(type) ?? defined.get(type) ?? served();
     found.set(type, resource);
     return resource;
   };
@@ -44,7 +48,11 @@ export async function place(context: PlanContext, manifests: Manifest[]): Promis
   for (const manifest of manifests) {
     const resource = resourceOf(manifest.body);
     if (!resource) {
-      problems.push(problemAt(manifest, unknownKind(manifest.body, discovery), ['kind']));
+      const { body } = manifest;
+      const problem = ownKinds.has(groupKind(refOf(body)))
+        ? unservedByApp(body)
+        : unknownKind(body, discovery);
+      problems.push(problemAt(manifest, problem, ['kind']));
       continue;
     }
     const { metadata } = manifest.body;
@@ -56,6 +64,22 @@ export async function place(context: PlanContext, manifests: Manifest[]): Promis
   }
   if (problems.length > 0) throw new Failure(problems);
   return bodies.map((body) => resourceOf(body)!);
+}
+
+/** The group and kind of a CRD's objects. */
+export function kindDefinedBy(body: KubeObject): string | undefined {
+  if (body.kind !== 'CustomResourceDefinition' || groupKind(refOf(body)) !== CRD_KIND) return undefined;
+  return `${valueAt<string>(body, 'spec', 'group')}/${valueAt<string>(body, 'spec', 'names', 'kind')}`;
+}
+
+/** The kinds whose CRD is among these objects, and serves no version. */
+export function kindsLeftUnserved(bodies: KubeObject[]): Set<string> {
+  return new Set(
+    bodies.flatMap((body) => {
+      const kind = kindDefinedBy(body);
+      return kind && definedBy([body]).size === 0 ? [kind] : [];
+    }),
+  );
 }
 
 /** The kinds that the CRDs among these objects serve, by `apiVersion kind`. */
@@ -82,6 +106,14 @@ function definedBy(bodies: KubeObject[]): Map<string, Resource> {
     }
   }
   return defined;
+}
+
+function unservedByApp({ kind, apiVersion }: KubeObject): Problem {
+  return {
+    step: 'plan',
+    cause: `the app's own CRD does not serve ${kind} at ${apiVersion}`,
+    remedy: 'Move the object to a version that the CRD serves.',
+  };
 }
 
 function unknownKind(body: KubeObject, discovery: Discovery): Problem {

@@ -1,6 +1,5 @@
 import pLimit from 'p-limit';
 import { MAX_IN_FLIGHT } from '../cluster/client.ts';
-import { valueAt } from '../object/json.ts';
 import { Failure, type Problem } from '../object/problem.ts';
 import { bareRef, groupKind } from '../object/ref.ts';
 import type { Owned } from '../release/types.ts';
@@ -11,10 +10,13 @@ import { findInstallHooksDone, isOwed, withSupportRenewed } from './install-hook
 import { atAGlance, judge } from './judge.ts';
 import { findHomes } from './namespaces.ts';
 import { CRD_KIND, stagesOf, type Stage } from './order.ts';
+import { kindDefinedBy } from './place.ts';
 import { planPruning, type Pruning } from './prune.ts';
 import { guardScaleDown, lostPvcChanges, type ScaleDown } from './scale-down.ts';
+import { straysAfterRestore } from './strays.ts';
 import type { Survey } from './survey.ts';
 import type { Change, Plan } from './types.ts';
+import { keepUnreachable } from './unreachable.ts';
 import type { Desired, PlanContext, Verdict, Write } from './work.ts';
 
 /** Up to this many new objects are tried first even on a first deploy, where it costs a moment. */
@@ -56,6 +58,8 @@ export interface History {
   installHooksDone: string[];
   /** `owed`: an unfinished release left hooks to run. `if-changed`: this is a new release. */
   hooks: 'owed' | 'if-changed' | 'none';
+  /** The record came back from a backup. */
+  restored?: true;
 }
 
 /** Works out what makes the cluster match these objects. It writes nothing. */
@@ -79,7 +83,10 @@ export async function planWork(
   }
   const objects = desired.filter(({ traits }) => !traits.hook);
   const stages = stagesOf(objects);
-  const sightingOf = await survey.find(desired.map(({ ref }) => ref));
+  const refs = desired.map(({ ref }) => ref);
+  const sightingOf = await survey.find(refs);
+  const strays = await straysAfterRestore(base, refs, history.restored ?? survey.sawRestore);
+  dropped.push(...strays.entries);
   const edited = new Set(
     objects.filter(({ id, hash }) => base.owned.get(id)?.wrote !== hash).map(({ id }) => id),
   );
@@ -101,6 +108,9 @@ export async function planWork(
   });
   const found = { stages, dropped, pruning, foundRunning, scaleDowns: [], handedOverHooks: [] };
   const work: Work = { ...found, plan, writes: new Map(), skipped: new Set(), entries: [], hooks: [] };
+  work.entries.push(...strays.entries);
+  plan.warnings.push(...strays.warnings);
+  keepUnreachable(pruning, dropped, desired);
   verdicts.forEach((verdict, index) => note(work, ordered[index]!, verdict));
   await guardScaleDowns(context, work);
   plan.changes.push(...pruningChanges(pruning));
@@ -118,12 +128,13 @@ export async function planWork(
   // A dry run costs the server as much as a write. It pays where a bad write would disturb what is running.
   const worthTrying =
     context.purpose === 'preview' || created.length < writes.length || arrivals.length <= CHEAP_TO_TRY;
-  const checks = await Promise.all([
-    worthTrying ? tryArrivals(context, arrivals, homes.absent) : [],
+  const [tried, ...checks] = await Promise.all([
+    worthTrying ? tryArrivals(context, arrivals, homes.absent) : { refusals: [], warnings: [] },
     blockedByRemovals(context, created, pruning.removals),
     fitLeftoverClaims(context, writes, homes.absent),
   ]);
-  plan.refusals.push(...homes.problems, ...checks.flat());
+  plan.refusals.push(...homes.problems, ...tried.refusals, ...checks.flat());
+  plan.warnings.push(...tried.warnings);
   return work;
 }
 
@@ -150,8 +161,8 @@ function note({ plan, writes, skipped, entries }: Work, desired: Desired, verdic
   } else {
     if (verdict.skipped) skipped.add(desired.id);
     if (verdict.entry) entries.push(verdict.entry);
-    if (verdict.warning) plan.warnings.push(verdict.warning);
   }
+  plan.warnings.push(...(verdict.warnings ?? []));
   if (verdict.kind === 'write' && verdict.write.change) plan.changes.push(verdict.write.change);
   else plan.unchanged++;
 }
@@ -227,10 +238,7 @@ function dependenceOf({ owned }: PlanContext, desired: Desired[]): (desired: Des
   const changing = new Set(
     desired
       .filter(({ ref, id, hash }) => groupKind(ref) === CRD_KIND && owned.get(id)?.wrote !== hash)
-      .map(
-        ({ body }) =>
-          `${valueAt<string>(body, 'spec', 'group')}/${valueAt<string>(body, 'spec', 'names', 'kind')}`,
-      ),
+      .map(({ body }) => kindDefinedBy(body)),
   );
   return ({ ref }) => changing.has(groupKind(ref));
 }

@@ -1,7 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Resource } from '../cluster/discovery.ts';
+import type { Discovery, Resource } from '../cluster/discovery.ts';
 import { hasStatus } from '../cluster/errors.ts';
 import { scan } from '../cluster/scan.ts';
+import { whyUnserved } from '../cluster/unserved.ts';
 import { outsideGrant } from '../config/grant.ts';
 import { shortHash } from '../object/hash.ts';
 import { APP_LABEL } from '../object/names.ts';
@@ -9,8 +10,10 @@ import { messageOf } from '../object/problem.ts';
 import { groupKind, idOf, refOf } from '../object/ref.ts';
 import type { KubeObject, ObjectRef } from '../object/types.ts';
 import type { Owned } from '../release/types.ts';
+import { ownerOf } from './claims.ts';
 import { handAdded } from './leftovers.ts';
 import { ourEntry } from './managers.ts';
+import { unservedVersions } from './versions.ts';
 import type { PlanContext } from './work.ts';
 
 /** What one look at an object's metadata told. */
@@ -24,8 +27,8 @@ export type Sighting =
       untouched: boolean;
     }
   | { state: 'absent' }
-  /** The read failed, which says nothing of the object. */
-  | { state: 'unknown'; cause: string };
+  /** The read failed, or no version of its kind is served. Neither says anything of the object. */
+  | { state: 'unknown'; cause: string; unserved?: true };
 
 /** Up to this many objects are cheaper to read by name than to find in a list of everything. */
 const FEW_OBJECTS = 8;
@@ -43,6 +46,8 @@ export class Survey {
   readonly #listed: Promise<unknown>;
   /** Settles once the first lists are on their way. Parsing blocks the thread, so it should wait for this. */
   readonly sent: Promise<unknown>;
+  #sawRestore = false;
+  #discovery: Discovery | undefined;
 
   /** Starts at once on the objects that are expected, so that the server works while we render. */
   constructor(context: PlanContext, expected: Iterable<Owned>) {
@@ -57,6 +62,11 @@ export class Survey {
       () => setImmediate(),
       () => undefined,
     );
+  }
+
+  /** Whether an object was seen to carry the app's annotation, though the record lacks it or has another UID. */
+  get sawRestore(): boolean {
+    return this.#sawRestore;
   }
 
   /** Looks for the objects that the first lists did not show, and gives what is known of any object. */
@@ -78,22 +88,26 @@ export class Survey {
     refs: ObjectRef[],
     look: (resource: Resource, refs: ObjectRef[]) => Promise<void>,
   ): Promise<void> {
-    const { cluster, grant } = this.#context;
-    const unknown = (group: ObjectRef[], cause: string): void => {
+    const { cluster, grant, owned } = this.#context;
+    const unknown = (group: ObjectRef[], cause: string, unserved?: true): void => {
       for (const id of group.map(idOf))
-        if (!this.#seen.has(id)) this.#seen.set(id, { state: 'unknown', cause });
+        if (!this.#seen.has(id)) this.#seen.set(id, { state: 'unknown', cause, unserved });
     };
     const granted = refs.filter((ref) => {
       const cause = outsideGrant(grant, ref);
       if (cause) unknown([ref], cause);
       return !cause;
     });
-    const discovery = await cluster.discover();
+    const discovery = (this.#discovery = await cluster.discover());
     await Promise.all(
       [...Map.groupBy(granted, groupKind).values()].map(async (group) => {
         const resource = discovery.find(group[0]!);
-        if (!resource && discovery.hasFailed(group[0]!.group)) unknown(group, 'its APIService is down');
-        if (!resource) return;
+        if (!resource) {
+          if (discovery.hasFailed(group[0]!.group)) return unknown(group, 'its APIService is down');
+          const recorded = group.filter((ref) => owned.has(idOf(ref)));
+          const cause = recorded.length > 0 && (await whyUnserved(cluster, group[0]!));
+          return cause ? unknown(recorded, cause, true) : undefined;
+        }
         await look(resource, group).catch((error: unknown) => {
           if (!hasStatus(error, 403, 404, 405, 500, 503)) throw error;
           unknown(group, messageOf(error));
@@ -112,8 +126,13 @@ export class Survey {
 
   #note(resource: Resource, object: KubeObject): void {
     const id = idOf(refOf(object));
+    const { owned, app } = this.#context;
+    const entry = owned.get(id);
+    const unexpected = entry ? entry.uid && entry.uid !== object.metadata.uid && !entry.hook : owned.size > 0;
+    if (unexpected && ownerOf(object) === app.name) this.#sawRestore = true;
     const untouched =
-      isUntouched(object, this.#context.owned.get(id)) &&
+      isUntouched(object, entry) &&
+      unservedVersions(this.#discovery!, object).length === 0 &&
       (this.#context.purpose !== 'drift' || handAdded(object).length === 0);
     object.metadata.managedFields = undefined;
     this.#seen.set(id, { state: 'present', resource, object, untouched });

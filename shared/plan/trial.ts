@@ -1,8 +1,9 @@
 import { ApiError, hasStatus } from '../cluster/errors.ts';
+import type { Problem } from '../object/problem.ts';
 import type { KubeObject } from '../object/types.ts';
 import { applyManifest } from './nulls.ts';
 import { guarded, ONLY_IF_ABSENT } from './preconditions.ts';
-import { isDenial, isInvalid, lacksPermission } from './rejection.ts';
+import { isDenial, isInvalid, lacksPermission, rejectionOf } from './rejection.ts';
 import type { Desired, PlanContext } from './work.ts';
 
 // Dry runs of an object as if it were new, which tell a fault of the object from a fault of the change.
@@ -51,4 +52,12 @@ export function isVerdict(error: unknown): error is ApiError {
 export function isFinal(context: PlanContext, desired: Desired, error: ApiError): boolean {
   if (context.dependsOnWrites?.(desired)) return false;
   return isInvalid(error) || lacksPermission(error) || isDenial(error);
+}
+
+/** The warning of a plan whose dry run was refused for a reason that may pass before the real write. */
+export function notTried(desired: Desired, error: ApiError): Problem[] {
+  return rejectionOf(desired, error, 'plan').map((problem) => ({
+    ...problem,
+    cause: `it could not be checked, and the deploy may be refused: ${problem.cause}`,
+  }));
 }

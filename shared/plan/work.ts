@@ -44,6 +44,8 @@ export interface PlanContext {
   /** Whether this plan has yet to write a new version of the object with this id. */
   willWrite?: (id: string) => boolean;
   hasRecord: (app: string) => Promise<boolean>;
+  /** An object as each stored release of the app has it. */
+  earlierBodies: (id: string) => Promise<KubeObject[]>;
   /** Another app's record. A failed read throws. */
   recordOf: (app: string) => Promise<AppRecord | undefined>;
   scrubber: Scrubber;
@@ -89,8 +91,8 @@ export interface Write {
   /** It is adopted, or handed over by the app named in `from`. */
   inherited?: true;
   from?: string;
-  /** The server could not try it, so its diff is our own estimate. */
-  untried?: string;
+  /** API versions that its `managedFields` must stop naming before the apply. */
+  outdated?: string[];
   /** It leaves out a field that someone else sets for now, so the next plan must look again. */
   provisional?: true;
 }
@@ -107,6 +109,6 @@ export interface Removal {
 /** What the plan makes of one desired object. */
 export type Verdict =
   /** `entry` replaces the record's. `skipped` says that it is not ours to wait for. */
-  | { kind: 'unchanged'; entry?: Owned; skipped?: true; warning?: Problem }
-  | { kind: 'write'; write: Write }
+  | { kind: 'unchanged'; entry?: Owned; skipped?: true; warnings?: Problem[] }
+  | { kind: 'write'; write: Write; warnings?: Problem[] }
   | { kind: 'refused'; problems: Problem[] };

@@ -2,7 +2,7 @@ import type { Address, Cluster } from '../cluster/cluster.ts';
 import { hasStatus } from '../cluster/errors.ts';
 import { CONFIG_MAPS } from '../cluster/resources.ts';
 import { valueAt } from '../object/json.ts';
-import { SYSTEM_NAMESPACE } from '../object/names.ts';
+import { FIELD_MANAGER, SYSTEM_NAMESPACE } from '../object/names.ts';
 import { Failure, problemsOf, type Problem } from '../object/problem.ts';
 import type { KubeObject } from '../object/types.ts';
 import { checkFormat, pack, storedAs, STORES_LABEL, unpack } from './format.ts';
@@ -11,6 +11,8 @@ import type { AppRecord } from './types.ts';
 // A record is a ConfigMap, so that `status` and `history` need no access to Secrets.
 const PREFIX = 'app.';
 const TARGET_LABEL = 'pilotboat.dev/target';
+/** The server stamps a create's entry and its object a moment apart, in whole seconds. */
+const CLOCK_STEP_MS = 1000;
 
 export interface RecordList {
   records: AppRecord[];
@@ -106,11 +108,22 @@ function contentOf(stored: KubeObject): string {
   return valueAt<string>(stored, 'binaryData', 'record') ?? '';
 }
 
+/** Someone else wrote its content, or copied our `managedFields` entry onto a ConfigMap newer than that entry. */
+function wasRestored({ metadata: { managedFields = [], creationTimestamp = '' } }: KubeObject): boolean {
+  return !managedFields.some(
+    ({ manager, fieldsV1, time = '' }) =>
+      manager === FIELD_MANAGER &&
+      valueAt(fieldsV1, 'f:binaryData', 'f:record') !== undefined &&
+      Date.parse(time) >= Date.parse(creationTimestamp) - CLOCK_STEP_MS,
+  );
+}
+
 function decode(stored: KubeObject): AppRecord {
   const app = appOf(stored);
   checkFormat(stored, `the record of ${app}`);
   const record = unpack<AppRecord>(Buffer.from(contentOf(stored), 'base64'));
-  if (record?.app === app && Array.isArray(record.objects) && Array.isArray(record.releases)) return record;
+  if (record?.app === app && Array.isArray(record.objects) && Array.isArray(record.releases))
+    return wasRestored(stored) ? { ...record, restored: true, settled: undefined } : record;
   throw new Failure({
     step: 'record',
     cause: `the record of ${app} is damaged, so nothing was changed`,

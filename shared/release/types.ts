@@ -123,6 +123,8 @@ export interface AppRecord {
   settled?: true;
   /** A hold was lifted and no deploy has followed, so pushes may have been skipped. */
   resumed?: true;
+  /** It came back from a backup and no deploy has followed, so the cluster may be ahead of it. */
+  restored?: true;
 }
 
 /** A numbered deploy's objects, as they were after rendering and mutating. */
