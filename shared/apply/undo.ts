@@ -100,7 +100,9 @@ async function deleteCreated(
     return !reason;
   });
   for (const { entry, reason, deferred, pvcs = entry.pvcs } of keeps) {
-    ledger.amend(entry, { kept: reason, pruning: deferred, pvcs });
+    // Cleanup finishes a deletion that is put off, so that needs the same proof.
+    const proven = byId.get(idOf(entry))!.created !== undefined;
+    ledger.amend(entry, { kept: reason, pruning: proven ? deferred : undefined, pvcs });
     staying.set(idOf(entry), reason);
   }
   const remover = new Remover(run, () => Date.now() + GONE_WITHIN_MS);

@@ -1,11 +1,13 @@
 import { isBuiltIn } from '../cluster/kinds.ts';
+import { makesPods } from '../health/pods.ts';
 import { groupKind } from '../object/ref.ts';
 import type { AppRecord } from '../release/types.ts';
 import { isSecret } from '../report/scrub.ts';
 import { nameOfRun, runsOf, type HookRun } from './hooks.ts';
-import { runsOnce } from './order.ts';
+import { Rank, rankOf, runsOnce } from './order.ts';
+import { CLAIM_KIND } from './storage.ts';
 import type { Sighting } from './survey.ts';
-import type { Desired, PlanContext } from './work.ts';
+import type { Desired, PlanContext, Write } from './work.ts';
 
 // An install hook seeds a database or makes its password, so a second run can destroy what the first made.
 // Its success is recorded by `nameOfRun`, outlasts the release, and follows the objects to another app.
@@ -35,6 +37,7 @@ export interface Installation {
   done: string[];
   /** The apps that hand objects over to it. */
   givers: Set<string>;
+  writes: Write[];
   sightingOf: (id: string) => Sighting;
 }
 
@@ -42,11 +45,11 @@ export interface Installation {
 export async function findInstallHooksDone(
   context: PlanContext,
   hooks: Desired[],
-  { complete, done, givers, sightingOf }: Installation,
+  { complete, done, givers, writes, sightingOf }: Installation,
 ): Promise<string[] | undefined> {
   const runs = runsOf(hooks, 'install').filter(({ installs }) => installs);
   if (runs.length === 0) return undefined;
-  const inherited = complete ? [] : await inheritedFrom(context, givers, runs);
+  const inherited = complete ? [] : await inheritedFrom(context, givers, runs, !startsAfresh(writes));
   // A Secret that exists has done its work, whatever became of the record of that.
   const isDone = (run: HookRun): boolean =>
     complete ||
@@ -56,15 +59,31 @@ export async function findInstallHooksDone(
   return [...done.filter((name) => !found.includes(name)), ...found].slice(-MOST_REMEMBERED);
 }
 
-/** The runs that another app has made. A hook's name often follows the app's, so a new name proves nothing. */
-async function inheritedFrom(context: PlanContext, givers: Set<string>, runs: HookRun[]): Promise<HookRun[]> {
+/** Whether all that an install hook could prepare is new, although other objects are handed over. */
+function startsAfresh(writes: Write[]): boolean {
+  const stateful = writes.filter(
+    ({ desired: { ref } }) => makesPods(ref) || groupKind(ref) === CLAIM_KIND || rankOf(ref) === Rank.custom,
+  );
+  return stateful.length > 0 && stateful.every(({ before }) => !before);
+}
+
+/**
+ * The runs that another app has made. A hook's name often follows the app's, so if the app `continues` the
+ * other one, a hook that the other gives up stands for those of the same kind and phase.
+ */
+async function inheritedFrom(
+  context: PlanContext,
+  givers: Set<string>,
+  runs: HookRun[],
+  continues: boolean,
+): Promise<HookRun[]> {
   const ours = new Map(runs.map((run) => [nameOfRun(run.phase, run.hook.ref), run]));
   const inherited: HookRun[] = [];
   for (const giver of givers) {
     for (const name of installHooksDoneBy((await context.recordOf(giver)) ?? {})) {
       const same = ours.get(name);
       if (same) inherited.push(same);
-      else if (await context.siblings?.givesUp(giver, name.slice(name.indexOf(' ') + 1)))
+      else if (continues && (await context.siblings?.givesUp(giver, name.slice(name.indexOf(' ') + 1))))
         inherited.push(
           ...runs.filter(({ phase, hook }) => name.startsWith(`${phase} ${groupKind(hook.ref)}/`)),
         );

@@ -199,7 +199,8 @@ async function planHooks(
   const objectIds = new Set(work.stages.flatMap(({ objects }) => objects.map(({ id }) => id)));
   // A chart may also render a hook as an ordinary object. The object's entry then stands for both.
   const own = hooks.filter(({ id }) => !objectIds.has(id));
-  const givers = new Set([...work.writes.values()].flatMap(({ from }) => from ?? []));
+  const writes = [...work.writes.values()];
+  const givers = new Set(writes.flatMap(({ from }) => from ?? []));
   for (const hook of own) {
     const { entry, problem, from } = await claimHook(context, hook, sightingOf(hook.id));
     if (problem) refused.set(hook, problem);
@@ -208,7 +209,7 @@ async function planHooks(
     work.entries.push({ ...entry, wrote: hookHash(own, hook.id) });
   }
   const complete = history.installed || work.foundRunning;
-  const installation = { complete, done: history.installHooksDone, givers, sightingOf };
+  const installation = { complete, done: history.installHooksDone, givers, writes, sightingOf };
   work.installHooksDone = await findInstallHooksDone(context, hooks, installation);
   const edited = own.some(({ id }) => context.owned.get(id)?.wrote !== hookHash(own, id));
   if (

@@ -87,6 +87,13 @@ test.concurrent('a handover brings the hooks that have run, and a new hook still
   expect(ran(await stage.deployed(source(stage, { b, a: [configMap('a')] })))).toEqual(['own']);
 });
 
+test.concurrent('a renamed app whose workloads are all new is installed', async () => {
+  const stage = pushing();
+  const objects = (name) => [hook(job(`${name}-seed`), 'pre-install'), deployment(name), configMap('fixed')];
+  await stage.deployed(source(stage, { old: objects('old') }));
+  expect(ran(await stage.deployed(source(stage, { new: objects('new') })))).toEqual(['new-seed']);
+});
+
 test.concurrent('an app that is deleted and deployed again is installed again', async () => {
   const stage = new Stage();
   await stage.deployed([hook(job('seed'), 'pre-install'), configMap('c')]);
