@@ -1,16 +1,25 @@
 import type { Command } from 'commander';
 import { checkDrift } from '../../shared/drift/check.ts';
-import type { DriftRequest } from '../../shared/drift/types.ts';
+import type { AppDrift, DriftRequest } from '../../shared/drift/types.ts';
 import { driftLines, troubleLines } from '../../shared/report/text.ts';
 import { withCommonFlags, type CommonFlags } from '../options.ts';
 import { print, say } from '../output.ts';
 import { withSession } from '../session.ts';
 
+/** The first that any app has decides. */
+const EXIT_STATUSES: [AppDrift['outcome'], number][] = [
+  ['failed', 1],
+  ['drifted', 2],
+  ['unchecked', 3],
+];
+
 export function define(command: Command): void {
   withCommonFlags(command)
-    .description('compare the cluster with what was deployed. Exits 0 if clean or healed, and 2 on drift')
+    .description(
+      'compare the cluster with what was deployed. Exits 0 if clean or healed, 2 on drift, and 3 if not all was checked',
+    )
     .argument('[app]', "the app's name (default: every app)")
-    .option('--heal', 'put back what drifted, and remove what was added by hand')
+    .option('--heal', 'put back what drifted, and remove what was added')
     .action(async (app: string | undefined, flags: CommonFlags & { heal?: boolean }) => {
       const request: DriftRequest = {
         apps: app === undefined ? undefined : [app],
@@ -21,7 +30,8 @@ export function define(command: Command): void {
       print(flags, { apps }, () =>
         apps.length > 0 ? apps.flatMap(driftLines) : ['This cluster has no apps.'],
       );
-      const outcomes = apps.map(({ outcome }) => outcome);
-      process.exitCode = outcomes.includes('failed') ? 1 : outcomes.includes('drifted') ? 2 : 0;
+      const [, status = 0] =
+        EXIT_STATUSES.find(([worst]) => apps.some(({ outcome }) => outcome === worst)) ?? [];
+      process.exitCode = status;
     });
 }

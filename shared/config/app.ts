@@ -1,10 +1,12 @@
-/** Fields that are someone else's to change, as JSON Pointers. */
+/** Fields that are someone else's to change: those at `paths`, those that `managers` own, or with both, those that are both. */
 export interface IgnoreRule {
   group?: string;
-  kind: string;
+  kind?: string;
   name?: string;
   namespace?: string;
-  paths: string[];
+  /** JSON Pointers. */
+  paths?: string[];
+  managers?: string[];
 }
 
 /** Which unowned objects an app may take over. An empty rule takes any. */

@@ -9,18 +9,29 @@ const label = z.string().check(z.regex(DNS_LABEL, `must be ${DNS_LABEL_RULE}`));
 const textMap = z.record(z.string(), z.string());
 const DURATION_RULE = 'must be a duration such as 90s, 5m or 1h30m';
 
-const ignoreRule = z.strictObject({
-  group: optional('The API group. Any, if left out.', z.string()),
-  kind: text,
-  name: z.optional(text),
-  namespace: z.optional(text),
-  paths: described(
-    'JSON Pointers, such as /spec/replicas.',
-    z
-      .array(z.string().check(z.regex(/^\/./, 'must be a JSON Pointer, such as /spec/replicas')))
-      .check(z.minLength(1, 'must not be empty')),
-  ),
-});
+const ignoreRule = z
+  .strictObject({
+    group: optional('The API group. Any, if left out.', z.string()),
+    kind: optional('Any, if left out of a rule with managers.', text),
+    name: z.optional(text),
+    namespace: z.optional(text),
+    paths: optional(
+      'JSON Pointers, such as /spec/replicas.',
+      z
+        .array(z.string().check(z.regex(/^\/./, 'must be a JSON Pointer, such as /spec/replicas')))
+        .check(z.minLength(1, 'must not be empty')),
+    ),
+    managers: optional(
+      'Field managers whose changes and additions are ignored. With paths, only those at the paths.',
+      z.array(text).check(z.minLength(1, 'must not be empty')),
+    ),
+  })
+  .check(
+    z.refine(
+      ({ kind, paths, managers }) => managers ?? (kind && paths),
+      'must have kind and paths, or managers',
+    ),
+  );
 
 const adoptRule = z.strictObject({
   labels: optional('The object has all of these labels.', textMap),

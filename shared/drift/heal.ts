@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { eachUntilFailure } from '../apply/each.ts';
+import { asBefore, editManagedFields } from '../apply/managed-fields.ts';
 import type { Run } from '../apply/run.ts';
 import { perform, type Effect } from '../apply/write.ts';
-import { pointerTo } from '../mutate/patch.ts';
+import { parseJson } from '../object/json.ts';
 import { Failure } from '../object/problem.ts';
-import type { FieldPath } from '../object/types.ts';
+import type { KubeObject } from '../object/types.ts';
 import { creation } from '../plan/judge.ts';
 import { findHomes } from '../plan/namespaces.ts';
 import { stagesOf } from '../plan/order.ts';
@@ -11,19 +13,27 @@ import { setsRange } from '../plan/ordinals.ts';
 import { guardScaleDown } from '../plan/scale-down.ts';
 import type { Desired, Write } from '../plan/work.ts';
 import { isSecret } from '../report/scrub.ts';
-import { examine, type Finding } from './inspect.ts';
+import { examine, type Finding, type Place } from './inspect.ts';
 
 /** A field that was healed in this many scans in a row belongs to something that will not let it be. */
 const MOST_HEALS = 3;
 const MISSING = '(the object)';
 
-/** Puts drifted objects of a release back, and says in each one's report what came of it. */
-export async function heal(run: Run, findings: Finding[], release: Desired[]): Promise<void> {
+/**
+ * Puts drifted objects of a release back, and says in each one's report what came of it. What a program added
+ * is removed only `onRequest`: the program may need it, and would add it again, with a rollout each time.
+ */
+export async function heal(
+  run: Run,
+  findings: Finding[],
+  release: Desired[],
+  onRequest: boolean,
+): Promise<void> {
   const missing = findings.filter(({ report }) => report.state === 'missing').map(({ desired }) => desired);
   if (missing.length > 0) await layGround(run, missing, release);
   const byId = new Map(findings.map((finding) => [finding.desired.id, finding]));
   for (const { objects } of stagesOf(findings.map(({ desired }) => desired))) {
-    await eachUntilFailure(objects, ({ id }) => healOne(run, byId.get(id)!));
+    await eachUntilFailure(objects, ({ id }) => healOne(run, byId.get(id)!, onRequest));
   }
 }
 
@@ -37,7 +47,7 @@ async function layGround(run: Run, missing: Desired[], release: Desired[]): Prom
   }
 }
 
-async function healOne(run: Run, finding: Finding): Promise<void> {
+async function healOne(run: Run, finding: Finding, onRequest: boolean): Promise<void> {
   const { report, desired, write, places } = finding;
   if (!write) return;
   if (write.awaitGone) report.unhealed = 'it is still terminating';
@@ -47,18 +57,27 @@ async function healOne(run: Run, finding: Finding): Promise<void> {
 
   const counts = run.ledger.owned.get(desired.id)?.heals ?? {};
   const fields = report.state === 'missing' ? [{ path: MISSING, wanted: true }] : report.fields;
+  const ofPrograms = onRequest ? [] : places.filter(({ addedByProgram }) => addedByProgram);
   const {
+    injected = [],
     contested = [],
     spared = [],
     healable = [],
   } = Object.groupBy(
-    fields.map(({ path, wanted }, index) => ({ path, wanted, place: places[index] ?? [] })),
+    fields.map(({ path, wanted }, index) => ({ path, wanted, place: places[index] })),
     ({ path, wanted, place }) => {
-      if (isSecret(desired.body) && place[0] === 'data' && wanted === undefined) return 'spared';
+      if (isSecret(desired.body) && place?.at[0] === 'data' && wanted === undefined) return 'spared';
+      if (ofPrograms.some(({ member }) => isDeepStrictEqual(member, place?.member))) return 'injected';
       return (counts[path] ?? 0) >= MOST_HEALS ? 'contested' : 'healable';
     },
   );
   const reasons: string[] = [];
+  if (injected.length > 0) {
+    const managers = [...new Set(ofPrograms.map(({ manager }) => manager))].join(' and ');
+    reasons.push(
+      `the schedule does not remove what a program added (${managers}). Remove it with Heal or \`pilotboat drift --heal\`, or name the manager in \`ignore\``,
+    );
+  }
   if (contested.length > 0) {
     const paths = contested.map(({ path }) => path).join(', ');
     reasons.push(
@@ -68,14 +87,14 @@ async function healOne(run: Run, finding: Finding): Promise<void> {
   if (spared.length > 0)
     reasons.push('keys that were added to a Secret are not removed, because they may exist nowhere else');
   try {
-    const next =
-      healable.length > 0 && (contested.length > 0 ? await writeAround(run, desired, contested) : write);
+    const left = [...injected, ...contested];
+    const next = healable.length > 0 && (left.length > 0 ? await writeAround(run, desired, left) : write);
     const { write: safe, withheld } = next ? await guardScaleDown(run.context, next) : {};
     if (withheld) reasons.push(withheld.cause);
     const effect: Effect | undefined = safe && { write: safe };
-    if (effect) await perform(run, effect).finally(() => (report.copy = effect.copy));
+    if (effect) await putBack(run, effect).finally(() => (report.copy = effect.copy));
     if (safe?.change && reasons.length > 0) reasons.push('its other fields were put back');
-    const healed = healable.filter(({ place }) => !withheld || !setsRange(place));
+    const healed = healable.filter(({ place }) => !withheld || !setsRange(place?.at ?? []));
     const counted = [...contested, ...healed].map(
       ({ path }) => [path, Math.min(MOST_HEALS, (counts[path] ?? 0) + 1)] as const,
     );
@@ -88,16 +107,26 @@ async function healOne(run: Run, finding: Finding): Promise<void> {
   else report.healed = true;
 }
 
+/** If the write is refused, the fields that it took over go back to their owners, or a deploy would drop them. */
+async function putBack(run: Run, effect: Effect): Promise<void> {
+  try {
+    await perform(run, effect);
+  } catch (error) {
+    if (error instanceof Failure && effect.tookOver && !effect.revert) {
+      const { uid, json } = effect.before!;
+      await editManagedFields(run.cluster, effect.write.desired, uid, asBefore(parseJson<KubeObject>(json)));
+    }
+    throw error;
+  }
+}
+
 /** A write that leaves some fields as they are, and the object a suspect. */
 async function writeAround(
   { context }: Run,
   desired: Desired,
-  fields: { place: FieldPath }[],
+  fields: { place?: Place }[],
 ): Promise<Write | undefined> {
-  const ignore = [
-    ...context.app.ignore,
-    { ...desired.ref, paths: fields.map(({ place }) => pointerTo(place)) },
-  ];
-  const [finding] = await examine({ ...context, app: { ...context.app, ignore } }, desired, []);
+  const leave = fields.flatMap(({ place }) => (place?.member ? [place.member] : []));
+  const [finding] = await examine({ ...context, leave }, desired, { cleared: [], problems: [] });
   return finding?.write && { ...finding.write, provisional: true };
 }

@@ -4,25 +4,30 @@ import type { Cluster } from '../cluster/cluster.ts';
 import { redraft } from '../deploy/draft.ts';
 import type { Problem } from '../object/problem.ts';
 import { bareRef, idOf } from '../object/ref.ts';
-import type { FieldPath, KubeObject } from '../object/types.ts';
-import { shown, type Difference } from '../plan/diff.ts';
-import { ownersAt } from '../plan/fieldset.ts';
+import type { FieldPath } from '../object/types.ts';
+import { additionsHash, additionsTo } from '../plan/additions.ts';
+import { shown } from '../plan/diff.ts';
 import { atAGlance, judge } from '../plan/judge.ts';
-import { otherEntries } from '../plan/managers.ts';
+import { NEEDS_RBAC } from '../plan/rejection.ts';
 import { Survey } from '../plan/survey.ts';
 import type { Desired, PlanContext, Write } from '../plan/work.ts';
 import { readHashKey } from '../release/key.ts';
 import { readRelease } from '../release/releases.ts';
 import type { Owned, ReleaseSummary } from '../release/types.ts';
+import { authorshipOf, type Authorship } from './authors.ts';
 import type { DriftedField, DriftedObject } from './types.ts';
+
+export interface Place extends Authorship {
+  at: FieldPath;
+}
 
 /** A drifted object, with what healing it needs. */
 export interface Finding {
   report: DriftedObject;
   desired: Desired;
   write?: Write;
-  /** Where each of the report's fields is in the live object. */
-  places: FieldPath[];
+  /** Where each of the report's fields is in the live object, and who wrote it. */
+  places: Place[];
 }
 
 export interface Inspection {
@@ -34,11 +39,15 @@ export interface Inspection {
   desired: Desired[];
 }
 
-/** Compares the cluster with a release. The release is read only if the first look leaves a suspect. */
+/**
+ * Compares the cluster with a release. The release is read only if the first look leaves a suspect, or if the
+ * app is half deployed: its record may then lack objects of the release, or describe their earlier versions.
+ */
 export async function inspect(
   context: PlanContext,
   system: Cluster,
   release: ReleaseSummary,
+  halfDeployed: boolean,
 ): Promise<Inspection> {
   const inspection: Inspection = { findings: [], cleared: [], problems: [], desired: [] };
   const entries = [...context.owned.values()].filter(
@@ -58,37 +67,57 @@ export async function inspect(
       suspects.add(idOf(entry));
     }
   }
-  if (suspects.size === 0) return inspection;
+  if (suspects.size === 0 && !halfDeployed) return inspection;
 
   const stored = await readRelease(system, context.app.name, release);
   inspection.desired = await redraft(context, stored, () => readHashKey(system));
+  const isUnwritten = ({ id, hash, traits }: Desired): boolean =>
+    halfDeployed &&
+    !traits.shared &&
+    context.owned.get(id)?.wrote !== hash &&
+    sightingOf(id).state !== 'unknown';
   const doubtful = inspection.desired.filter(
-    ({ id, traits }) => suspects.has(id) && !traits.writes && !traits.hook,
+    (one) => (suspects.has(one.id) || isUnwritten(one)) && !one.traits.writes && !one.traits.hook,
   );
   const findings = await pLimit(MAX_IN_FLIGHT).map(doubtful, async (one) => {
     const glance = atAGlance(context, one, sightingOf(one.id));
-    return glance?.kind === 'unchanged' ? [] : examine(context, one, inspection.cleared);
+    return glance?.kind === 'unchanged' ? [] : examine(context, one, inspection);
   });
   inspection.findings = findings.flat();
   return inspection;
 }
 
-/** Looks closely at one suspect. If it is as wanted, its fresh entry is added to `cleared`. */
-export async function examine(context: PlanContext, desired: Desired, cleared: Owned[]): Promise<Finding[]> {
+/** Looks closely at one suspect. If it is as wanted it is added to `cleared`, and if it is off limits to `problems`. */
+export async function examine(
+  context: PlanContext,
+  desired: Desired,
+  { cleared, problems }: Pick<Inspection, 'cleared' | 'problems'>,
+): Promise<Finding[]> {
   const { ref: object, origin } = desired;
   const sensitive = desired.sensitive || context.owned.get(desired.id)?.sensitive;
-  let changed: { fields: DriftedField[]; places: FieldPath[] } | undefined;
+  let changed: { fields: DriftedField[]; places: Place[] } | undefined;
+  let harmless: string | undefined;
   const verdict = await judge(context, desired, (live, { differences }) => {
+    const places = differences.map((difference) => ({
+      at: difference.at,
+      ...authorshipOf(live, difference),
+    }));
     const fields = shown(differences, { ...desired, sensitive }).map(({ path, from, to, hidden }, index) => {
-      return { path, wanted: to, found: from, hidden, ...changer(live, differences[index]!) };
+      const { manager, time } = places[index]!;
+      return { path, wanted: to, found: from, hidden, manager, time };
     });
-    changed = { fields, places: differences.map(({ at }) => at) };
+    changed = { fields, places };
+    harmless = additionsTo(context, live).length > 0 ? additionsHash(context, live) : undefined;
   });
   if (verdict.kind === 'unchanged') {
-    if (verdict.entry) cleared.push(verdict.entry);
+    if (verdict.entry) cleared.push({ ...verdict.entry, harmless });
     return [];
   }
   if (verdict.kind === 'refused') {
+    if (verdict.problems.every(({ remedy }) => remedy === NEEDS_RBAC)) {
+      problems.push(...verdict.problems);
+      return [];
+    }
     const unhealed = verdict.problems.map(({ cause }) => cause).join('; ');
     return [{ desired, places: [], report: { object, origin, state: 'changed', fields: [], unhealed } }];
   }
@@ -104,14 +133,4 @@ export async function examine(context: PlanContext, desired: Desired, cleared: O
       report: { object, origin, state: 'changed', fields: changed.fields },
     },
   ];
-}
-
-function changer(live: KubeObject, { at }: Difference): Pick<DriftedField, 'manager' | 'time'> {
-  const byTime = (entries: ReturnType<typeof otherEntries>): ReturnType<typeof otherEntries> =>
-    entries.toSorted((a, b) => (a.time ?? '').localeCompare(b.time ?? ''));
-  const owners = ownersAt(live, at, otherEntries(live));
-  // With no other owner, a field that is there was written under our own manager's name.
-  const { manager, time } =
-    byTime(owners.length > 0 ? owners : ownersAt(live, at, live.metadata.managedFields ?? [])).at(-1) ?? {};
-  return { manager, time };
 }

@@ -3,7 +3,7 @@ import type { ObjectRef, Origin } from '../object/types.ts';
 
 export interface DriftedField {
   path: string;
-  /** Absent for a field that was added by hand. */
+  /** Absent for a field that was added. */
   wanted?: unknown;
   /** Absent for a field that was removed. */
   found?: unknown;
@@ -28,10 +28,18 @@ export interface DriftedObject {
 
 export interface AppDrift {
   app: string;
-  outcome: 'clean' | 'drifted' | 'healed' | 'skipped' | 'failed';
+  /**
+   * `unchecked`: all or part of it could not be compared. `skipped`: there is nothing to compare, because it is
+   * deleted or says `drift: off`. `failed`: healing it, or saving its record, went wrong.
+   */
+  outcome: 'clean' | 'drifted' | 'healed' | 'unchecked' | 'skipped' | 'failed';
   release?: number;
-  /** Why it was skipped. */
+  /** Why it was not checked, or was skipped. */
   reason?: string;
+  /** It was not checked only because someone is working on it, which is no cause for alarm. */
+  busy?: true;
+  /** It is suspended or half deployed, so nothing heals it. Each drifted object says which. */
+  unhealable?: true;
   /** It was resumed and not deployed since, so the source should be deployed even if it has not moved. */
   needsDeploy?: true;
   objects: DriftedObject[];
@@ -43,7 +51,7 @@ export interface AppDrift {
 export interface DriftRequest {
   /** By default, every app of the session's target, or every app in the cluster for the CLI. */
   apps?: string[];
-  /** `settings` heals the apps that say `drift: heal`. */
+  /** `settings` heals the apps that say `drift: heal`, and leaves what programs added. */
   heal: 'never' | 'settings' | 'always';
   /** Heal only these objects (by `idOf`), and only if this is still the app's release. */
   only?: { app: string; release: number; objects: string[] }[];

@@ -17,7 +17,7 @@ export interface Check {
 
 const ANNOTATIONS_PER_REQUEST = 50;
 // A commit status has no neutral state, and green would claim a deploy that did not happen.
-const STATES = { success: 'success', failure: 'failure', neutral: 'error' } as const;
+const STATES = { success: 'success', failure: 'failure', neutral: 'error', cancelled: 'error' } as const;
 
 /** Creates the run, or updates it if it has an `id`. With a plain token, writes a commit status. */
 export async function writeCheck(repo: Repo, check: Check, report: CheckReport): Promise<Check> {

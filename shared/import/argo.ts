@@ -131,15 +131,17 @@ function ignoreRuleOf(spec: Spec, at: string): IgnoreRule[] {
     return [];
   }
   const paths = spec.take<string[]>(`${at}.jsonPointers`) ?? [];
-  if (paths.length === 0) return [];
+  const managers = spec.take<string[]>(`${at}.managedFieldsManagers`) ?? [];
+  const objects = {
+    ...(group && group !== '*' && { group }),
+    kind,
+    ...(name && { name }),
+    ...(namespace && { namespace }),
+  };
+  // Argo CD ignores a field that either names, and one rule of ours only a field that both do.
   return [
-    {
-      ...(group && group !== '*' && { group }),
-      kind,
-      ...(name && { name }),
-      ...(namespace && { namespace }),
-      paths,
-    },
+    ...(paths.length > 0 ? [{ ...objects, paths }] : []),
+    ...(managers.length > 0 ? [{ ...objects, managers }] : []),
   ];
 }
 

@@ -21,8 +21,8 @@ interface DriftState {
   healed?: boolean;
   /** What the Heal button of that check may touch. */
   healable?: DriftRequest['only'];
-  /** The digest of the findings that the topic last heard of. */
-  told?: string;
+  /** For each app with findings, the digest of those that the topic last heard of. */
+  toldOf?: Record<string, string>;
   /** Apps for which a deploy has been queued, once, because they were resumed. */
   resumed?: string[];
 }
@@ -96,7 +96,7 @@ function withHealing(now: AppDrift, tried: AppDrift | undefined): AppDrift {
   const reasons = new Map(tried.objects.map(({ object, unhealed }) => [idOf(object), unhealed]));
   const left = now.objects.map((found) => ({
     ...found,
-    unhealed: reasons.get(idOf(found.object)) ?? tried.reason,
+    unhealed: reasons.get(idOf(found.object)) ?? found.unhealed ?? tried.reason,
   }));
   const objects = [...tried.objects.filter(({ healed }) => healed), ...left];
   return { ...now, objects, problems: [...tried.problems, ...now.problems] };
@@ -114,23 +114,21 @@ async function report(
   const objects = apps.flatMap((app) => app.objects);
   const healed = objects.filter((object) => object.healed).length;
   const unhealthy = apps.filter((app) => app.unhealthy.length > 0).length;
-  const wrong = objects.length - healed + unhealthy + apps.flatMap((app) => app.problems).length;
+  const wrong = apps.filter(isWrong).length;
   const counts = { DriftedObjects: objects.length - healed, HealedObjects: healed, UnhealthyApps: unhealthy };
   log.info('the drift check has ended', { apps: apps.length, ...counts });
   emit({ target: target.name }, counts);
 
-  // Why an object is unhealthy changes with every restart of its pod. That it is, does not.
-  const digest = digestOf(
-    apps.map((app) => ({ ...app, unhealthy: app.unhealthy.map(({ object }) => object) })),
-  );
+  const digest = digestOf(apps.map(findingsOf));
   const facts = { cluster: target.cluster, healedBy };
   const after = { ...before, resumed };
   const tell = async (): Promise<void> => {
-    if (wrong + healed > 0 && before.told !== digest) {
+    const toldOf = newsOf(apps, before);
+    if (Object.entries(toldOf).some(([app, told]) => before.toldOf?.[app] !== told)) {
       const news = { kind: 'drift', subject: target.name, revision: last?.revision } as const;
       await notify(invocation.settings, { ...news, report: driftReport(apps, { ...facts, public: true }) });
     }
-    after.told = digest;
+    after.toldOf = toldOf;
   };
   const post = async (): Promise<void> => {
     if (!commit || (!healedBy && apps.every(({ outcome }) => outcome === 'skipped'))) return;
@@ -147,6 +145,28 @@ async function report(
   });
 }
 
+function isWrong({ outcome, objects, unhealthy, problems }: AppDrift): boolean {
+  return (
+    outcome === 'unchecked' || unhealthy.length + problems.length > 0 || objects.some(({ healed }) => !healed)
+  );
+}
+
+/** Why an object is unhealthy changes with every restart of its pod. That it is, does not. */
+function findingsOf(app: AppDrift): object {
+  return { ...app, unhealthy: app.unhealthy.map(({ object }) => object) };
+}
+
+/** What the topic should know of each app. A running deploy is no news, and makes none of what was told before it. */
+function newsOf(apps: AppDrift[], before: DriftState): Record<string, string> {
+  return Object.fromEntries(
+    apps.flatMap((app) => {
+      const found = isWrong(app) || app.objects.length > 0 ? digestOf(findingsOf(app)) : undefined;
+      const told = app.busy ? new Map(Object.entries(before.toldOf ?? {})).get(app.app) : found;
+      return told ? [[app.app, told]] : [];
+    }),
+  );
+}
+
 /** An object that was just healed is rolling out again. The next scan judges its health. */
 function withoutRollouts(app: AppDrift): AppDrift {
   const healed = new Set(app.objects.filter((found) => found.healed).map(({ object }) => idOf(object)));
@@ -154,9 +174,9 @@ function withoutRollouts(app: AppDrift): AppDrift {
 }
 
 function healableIn(apps: AppDrift[]): DriftRequest['only'] {
-  return apps.flatMap(({ app, release, objects }) => {
+  return apps.flatMap(({ app, release, objects, unhealable }) => {
     const drifted = objects.filter(({ healed }) => !healed).map(({ object }) => idOf(object));
-    return release && drifted.length > 0 ? { app, release, objects: drifted } : [];
+    return release && !unhealable && drifted.length > 0 ? { app, release, objects: drifted } : [];
   });
 }
 

@@ -6,6 +6,7 @@ import type { FieldPath, KubeObject, ManagedFieldsEntry } from '../object/types.
 import { describeDeviations, deviations, isUnsettled } from './deviations.ts';
 import { differences, overlay, pathText, shown, without, type Difference } from './diff.ts';
 import { locate, overlap, type Member } from './fieldset.ts';
+import { ignoredPaths } from './ignore.ts';
 import { irreplaceable } from './immutable.ts';
 import { keptFields, type Kept } from './kept.ts';
 import { isOfAnyTool, otherEntries, ourEntry } from './managers.ts';
@@ -15,7 +16,7 @@ import { withDefaults } from './trial.ts';
 import type { Action } from './types.ts';
 import { isSpared, replacementFor, tryOut, type Outcome } from './update.ts';
 import type { Desired, PlanContext, Write } from './work.ts';
-import { ignoredPaths, yieldFields } from './yield.ts';
+import { yieldFields } from './yield.ts';
 
 export interface Comparison {
   /** What the write changes, and for drift also what it leaves: keys that people added to a Secret. */

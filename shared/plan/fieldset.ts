@@ -70,10 +70,14 @@ export function locateNull(manifest: unknown, member: Member): FieldPath | undef
     : undefined;
 }
 
-/** Whether a manifest has a member. It may leave out a list's key that has a default, as it does a port's protocol. */
-export function isIn(manifest: unknown, member: Member): boolean {
+/** Where a member is in a manifest, which may leave out a list's key that has a default, as it does a port's protocol. */
+export function locateInManifest(manifest: unknown, member: Member): FieldPath | undefined {
   const lenient = member.map((step) => step.replace(',"protocol":"TCP"', ''));
-  return (locate(manifest, member) ?? locate(manifest, lenient)) !== undefined;
+  return locate(manifest, member) ?? locate(manifest, lenient);
+}
+
+export function isIn(manifest: unknown, member: Member): boolean {
+  return locateInManifest(manifest, member) !== undefined;
 }
 
 /**

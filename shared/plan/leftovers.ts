@@ -29,6 +29,11 @@ export function handAdded(object: KubeObject): Member[] {
   return ownedOnlyBy(object, isByHand, [...LEFT_ALONE, KUBECTL_COPY]);
 }
 
+/** The fields that pass `only`, and that we do not own. It needs only metadata. */
+export function addedByOthers(object: KubeObject, only: (member: Member) => boolean): Member[] {
+  return ownedOnlyBy(object, () => true, [...LEFT_ALONE, KUBECTL_COPY], only);
+}
+
 /** What only the tools that made an object own, once we have applied ours. */
 export function leftByTools(applied: KubeObject, isFormer: (entry: ManagedFieldsEntry) => boolean): Member[] {
   return ownedOnlyBy(applied, isFormer, LEFT_ALONE);

@@ -8,6 +8,7 @@ import { isSecretive } from './desired.ts';
 /** Go's dump of a value, which for an immutable field can be a whole pod template. */
 const DUMPED_VALUE = /Invalid value: (?:&?[\w.[\]*]*[{[(].*[}\])]|null): /s;
 const LONGEST_CAUSE = 1000;
+export const NEEDS_RBAC = 'Grant that with RBAC.';
 
 /** Whether the object is at fault, so that no other write could make the server take it. */
 export function isInvalid(error: unknown): error is ApiError {
@@ -31,7 +32,7 @@ export function lacksPermission(error: unknown): error is ApiError {
 
 /** The server's refusal of an object, as one problem for each field, at that field's line. */
 export function rejectionOf(manifest: Manifest, error: unknown, step: Step): Problem[] {
-  const remedy = lacksPermission(error) ? 'Grant that with RBAC.' : undefined;
+  const remedy = lacksPermission(error) ? NEEDS_RBAC : undefined;
   return causesOf(error).map(({ field, message }) => {
     const text = isSecretive(manifest) ? withoutValues(manifest, message) : message;
     const cause = [field, text.replace(DUMPED_VALUE, '').slice(0, LONGEST_CAUSE)].filter(Boolean).join(': ');

@@ -11,7 +11,7 @@ import { groupKind, idOf, refOf } from '../object/ref.ts';
 import type { KubeObject, ObjectRef } from '../object/types.ts';
 import type { Owned } from '../release/types.ts';
 import { ownerOf } from './claims.ts';
-import { handAdded } from './leftovers.ts';
+import { hasNewAdditions } from './additions.ts';
 import { ourEntry } from './managers.ts';
 import { unservedVersions } from './versions.ts';
 import type { PlanContext } from './work.ts';
@@ -133,7 +133,8 @@ export class Survey {
     const untouched =
       isUntouched(object, entry) &&
       unservedVersions(this.#discovery!, object).length === 0 &&
-      (this.#context.purpose !== 'drift' || handAdded(object).length === 0);
+      (this.#context.purpose !== 'drift' ||
+        !hasNewAdditions(this.#context, object, this.#context.owned.get(id)?.harmless));
     object.metadata.managedFields = undefined;
     this.#seen.set(id, { state: 'present', resource, object, untouched });
   }

@@ -4,11 +4,12 @@ import { Failure, type Problem } from '../object/problem.ts';
 import type { FieldPath, KubeObject, ManagedFieldsEntry } from '../object/types.ts';
 import { isSecret } from '../report/scrub.ts';
 import { outdatedDerivations } from './derived.ts';
+import { additionsTo } from './additions.ts';
 import { differences, overlay, without } from './diff.ts';
-import { locate, outermost, overlap, type Member } from './fieldset.ts';
+import { isIn, locate, outermost, overlap, type Member } from './fieldset.ts';
+import { ignoredPaths } from './ignore.ts';
 import { cannotChange, frozenFields, immutableCauses, irreplaceable } from './immutable.ts';
 import { droppedByManifest, handAdded, lackedByManifest, leftByTools } from './leftovers.ts';
-import { isByHand } from './managers.ts';
 import { applyManifest, emptiedMaps, isRefusedNull } from './nulls.ts';
 import { guarded } from './preconditions.ts';
 import { rejectionOf } from './rejection.ts';
@@ -17,7 +18,6 @@ import { staleFields } from './stale.ts';
 import { faultAsNew, isFinal, isVerdict, notTried } from './trial.ts';
 import { isConversionFault, movedTo, unservedVersions, versionsIn } from './versions.ts';
 import type { Desired, PlanContext } from './work.ts';
-import { ignoredPaths } from './yield.ts';
 
 /** What a dry run, or failing that an estimate, says the object becomes. */
 export interface Outcome {
@@ -44,18 +44,21 @@ export async function tryOut(
 ): Promise<Outcome> {
   try {
     const { after, outdated } = await dryRun(context, desired, live, body);
-    const byHand = context.purpose === 'drift' ? handAdded(after) : [];
+    const added = context.purpose === 'drift' ? additionsTo(context, after) : [];
     const seize = outermost([
       ...(await droppedButShared(context, desired, live, after)),
       ...leftByTools(after, isFormer),
       ...outdatedDerivations(live, body, after, isFormer),
-      ...byHand,
+      ...added,
     ]);
     return { after, seize, outdated };
   } catch (error) {
     if (!isVerdict(error)) throw error;
     const ignored = ignoredPaths(context, desired, live);
-    const lacked = lackedByManifest(live, body, context.purpose === 'drift' ? isByHand : isFormer);
+    const lacked =
+      context.purpose === 'drift'
+        ? additionsTo(context, live, (member) => !isIn(body, member))
+        : lackedByManifest(live, body, isFormer);
     const shared = await droppedButShared(context, desired, live);
     const abandoned = outermost([...lacked, ...shared]).filter((member) => {
       const path = locate(live, member);

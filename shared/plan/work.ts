@@ -35,8 +35,10 @@ export interface PlanContext {
   cluster: Cluster;
   grant: Grant;
   app: Pick<App, 'name' | 'namespace' | 'ignore' | 'adopt'>;
-  /** A preview tries every write as a dry run. Drift also counts what people added by hand. */
+  /** A preview tries every write as a dry run. Drift also counts what others added. */
   purpose: 'deploy' | 'preview' | 'rollback' | 'drift';
+  /** Live fields that a heal must leave as they are. */
+  leave?: Member[];
   /** The app's record, by `idOf`. */
   owned: ReadonlyMap<string, Owned>;
   /** Whether an earlier write of this plan may change what the server makes of the object. */

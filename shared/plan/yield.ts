@@ -1,10 +1,20 @@
+import { isDeepStrictEqual } from 'node:util';
 import { hasStatus } from '../cluster/errors.ts';
 import { AUTOSCALERS } from '../cluster/resources.ts';
 import { cloneJson, isMap, valueAt } from '../object/json.ts';
 import { groupKind, idOf, refOf } from '../object/ref.ts';
 import type { FieldPath, KubeObject } from '../object/types.ts';
 import { scaleTargetOf } from './desired.ts';
-import { ownersAt, reaches, REPLICAS, type Member } from './fieldset.ts';
+import {
+  locate,
+  locateInManifest,
+  ownedFields,
+  ownersAt,
+  reaches,
+  REPLICAS,
+  type Member,
+} from './fieldset.ts';
+import { expand, fieldsLeftToOthers, ignoredPaths } from './ignore.ts';
 import { isByHand, otherEntries, ourEntry } from './managers.ts';
 import { CRD_KIND } from './order.ts';
 import type { Desired, PlanContext } from './work.ts';
@@ -35,21 +45,27 @@ export async function yieldFields(
 ): Promise<Yielded> {
   const body = cloneJson(desired.body);
   const ownersOf = (path: FieldPath): ReturnType<typeof ownersAt> => ownersAt(live, path, otherEntries(live));
-  const follow = (path: FieldPath): void => {
+  const follow = (path: FieldPath, livePath: FieldPath | undefined): void => {
     const parent = valueAt<Record<string | number, unknown>>(body, ...path.slice(0, -1));
-    const value = valueAt(live, ...path);
+    const value = livePath && valueAt(live, ...livePath);
     if (value === undefined) Reflect.deleteProperty(parent ?? {}, path.at(-1)!);
     else if (parent) parent[path.at(-1)!] = value;
   };
 
   const unchanged = context.owned.get(desired.id)?.wrote === desired.hash;
   for (const path of ignoredPaths(context, desired, body)) {
-    const removed = unchanged && valueAt(live, ...path) === undefined && typeof path.at(-1) === 'string';
-    if (removed || ownersOf(path).length > 0) follow(path);
+    const livePath = counterpart(path, body, live);
+    if (!livePath) continue;
+    const removed = unchanged && valueAt(live, ...livePath) === undefined && typeof path.at(-1) === 'string';
+    if (removed || ownersOf(livePath).length > 0) follow(path, livePath);
+  }
+  for (const member of wholeValues(live, fieldsLeftToOthers(context, live))) {
+    const path = locateInManifest(body, member);
+    if (path) follow(path, locate(live, member));
   }
   for (const path of expand(body, INJECTED[groupKind(desired.ref)])) {
     const real = Buffer.from(String(valueAt(body, ...path)), 'base64').includes('BEGIN CERTIFICATE');
-    if (ownersOf(path).some((owner) => !real || !isByHand(owner))) follow(path);
+    if (ownersOf(path).some((owner) => !real || !isByHand(owner))) follow(path, path);
   }
   if (body.kind === 'ClusterRole' && body.aggregationRule) delete body.rules;
 
@@ -75,14 +91,30 @@ export async function yieldFields(
   return { body, disown: owned ? [REPLICAS] : [], provisional };
 }
 
-/** The places in an object that the app's `ignore` rules name. */
-export function ignoredPaths({ app }: PlanContext, { ref }: Desired, object: KubeObject): FieldPath[] {
-  return app.ignore
-    .filter(({ kind, group = ref.group }) => kind === ref.kind && group === ref.group)
-    .filter(
-      ({ name = ref.name, namespace = ref.namespace }) => name === ref.name && namespace === ref.namespace,
-    )
-    .flatMap((rule) => rule.paths.flatMap((pointer) => expand(object, pointer)));
+/** The live place of a manifest's field. Others may have put an item, such as a sidecar, ahead of the manifest's. */
+function counterpart(path: FieldPath, body: KubeObject, live: KubeObject): FieldPath | undefined {
+  const livePath: (string | number)[] = [];
+  for (const [depth, step] of path.entries()) {
+    const name = typeof step === 'number' ? valueAt(body, ...path.slice(0, depth + 1), 'name') : undefined;
+    const moved = name !== undefined && valueAt(live, ...livePath, step, 'name') !== name;
+    const items = valueAt(live, ...livePath);
+    const key =
+      moved && Array.isArray(items) ? items.findIndex((item) => valueAt(item, 'name') === name) : step;
+    if (key === -1) return undefined;
+    livePath.push(key);
+  }
+  return livePath;
+}
+
+/** The members that stand for a value. The others only say who first made a map or an item that several share. */
+function wholeValues(live: KubeObject, members: Member[]): Member[] {
+  if (members.length === 0) return [];
+  const owned = ownedFields(live);
+  return members.filter((member) => {
+    const path = locate(live, member);
+    const isEmptyMap = path && isDeepStrictEqual(valueAt(live, ...path), {});
+    return !isEmptyMap && Object.keys(valueAt<object>(owned, ...member) ?? {}).length === 0;
+  });
 }
 
 async function isScaledFromOutside(
@@ -105,20 +137,4 @@ async function isScaledFromOutside(
     if (!hasStatus(error, 403)) throw error;
     return true;
   }
-}
-
-/** The paths in an object that a JSON Pointer names, in which `*` stands for every key or item. */
-function expand(object: unknown, pointer: string | undefined): FieldPath[] {
-  if (!pointer) return [];
-  let paths: FieldPath[] = [[]];
-  for (const token of pointer.split('/').slice(1)) {
-    const key = token.replaceAll('~1', '/').replaceAll('~0', '~');
-    paths = paths.flatMap((path) => {
-      const parent = valueAt(object, ...path);
-      if (!isMap(parent) && !Array.isArray(parent)) return [];
-      const keys = Object.keys(parent).filter((candidate) => token === '*' || candidate === key);
-      return keys.map((found) => [...path, Array.isArray(parent) ? Number(found) : found]);
-    });
-  }
-  return paths;
 }

@@ -32,6 +32,8 @@ export interface Owned extends ObjectRef {
   pruning?: true;
   /** The replicas of a workload that is being recreated, in case we die while it is absent. */
   replicas?: number;
+  /** A hash of fields that others added and a scan found to be no drift, such as defaults after a restore. */
+  harmless?: string;
   /** In how many scans in a row each field had to be healed. */
   heals?: Record<string, number>;
 }

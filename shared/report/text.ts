@@ -80,6 +80,7 @@ export function driftLines({ app, outcome, reason, release, objects }: AppDrift)
     clean: paint('green', `no drift from release ${release}`),
     healed: paint('green', `healed ${count}`),
     drifted: paint('yellow', `${count} drifted from release ${release}`),
+    unchecked: paint('yellow', `not checked, because ${plain(reason ?? '')}`),
     skipped: `skipped, because ${plain(reason ?? '')}`,
     failed: paint('red', 'could not be checked in full'),
   };

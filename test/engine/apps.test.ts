@@ -268,7 +268,9 @@ describe('holds', () => {
         outcome: 'held',
         notes: [expect.stringContaining('by tester')],
       });
-      expect((await stage.heal()).outcome).toBe('skipped');
+      await stage.kubectl('delete configmap c --ignore-not-found');
+      expect((await stage.heal()).outcome).toBe(verb === 'suspend' ? 'drifted' : 'skipped');
+      expect(await stage.get('ConfigMap', 'c')).toBeUndefined();
 
       await stage.resume();
       expect((await stage.drift()).needsDeploy).toBe(true);

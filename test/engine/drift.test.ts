@@ -190,13 +190,13 @@ describe('is no drift:', () => {
     proxy.close();
   });
 
-  test.concurrent('what a controller adds', async () => {
+  test.concurrent("what a controller adds outside a pod's spec", async () => {
     const stage = new Stage();
     await stage.deployed(app());
     await stage.patch(
       'Deployment',
       'web',
-      [{ op: 'add', path: `${CONTAINER}/env/-`, value: { name: 'INJECTED', value: '1' } }],
+      { spec: { template: { metadata: { annotations: { 'mesh.example/version': '1' } } } } },
       'mesh-operator',
     );
     await stage.patch(

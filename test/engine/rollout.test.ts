@@ -313,7 +313,7 @@ describe('slices', () => {
         { template: template('web', {}, {}, { 'sandbox.pilotboat.dev/delay': '3s' }) },
       );
       expect((await stage.deploy([slow], { session: pausingAt('wait') })).outcome).toBe('pending');
-      expect((await stage.drift()).outcome).toBe('skipped');
+      expect(await stage.drift()).toMatchObject({ outcome: 'unchecked', busy: true });
 
       const result = await stage.deployed(undefined, { trigger: 'continue' });
       expect([result.release, changesOf(result)]).toEqual([

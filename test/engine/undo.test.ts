@@ -76,22 +76,29 @@ test.concurrent(
   },
 );
 
-test.concurrent('undo stops at a finished wave, and drift then leaves the app alone', async () => {
-  const stage = new Stage();
-  const waves = (n, ...more) => [configMap('early', { n }), inWave(configMap('late', { n }), 1), ...more];
-  await stage.deployed(waves('1'));
-  const allow = await rejectWritesOf(stage, 'refused');
-  const result = await stage.deploy(waves('2', inWave(deployment('refused'), 1)));
-  await allow();
+test.concurrent(
+  'undo stops at a finished wave, and drift then reports the rest without healing it',
+  async () => {
+    const stage = new Stage();
+    const waves = (n, ...more) => [configMap('early', { n }), inWave(configMap('late', { n }), 1), ...more];
+    await stage.deployed(waves('1'));
+    const allow = await rejectWritesOf(stage, 'refused');
+    const result = await stage.deploy(waves('2', inWave(deployment('refused'), 1)));
+    await allow();
 
-  expect(fates(result)).toEqual({ late: 'undone', early: 'a wave or a hook has finished since' });
-  expect(changesOf(result)).toEqual(['update ConfigMap/early']);
-  expect((await stage.list('ConfigMap')).flatMap(({ data }) => data.n ?? [])).toEqual(['2', '1']);
-  expect(await stage.heal()).toMatchObject({
-    outcome: 'skipped',
-    reason: expect.stringContaining('part-way'),
-  });
-});
+    expect(fates(result)).toEqual({ late: 'undone', early: 'a wave or a hook has finished since' });
+    expect(changesOf(result)).toEqual(['update ConfigMap/early']);
+    expect((await stage.list('ConfigMap')).flatMap(({ data }) => data.n ?? [])).toEqual(['2', '1']);
+    expect(await stage.heal()).toMatchObject({
+      outcome: 'drifted',
+      objects: ['late', 'refused'].map((name) => ({
+        object: { name },
+        unhealed: expect.stringContaining('part-way'),
+      })),
+    });
+    expect((await stage.get('ConfigMap', 'late')).data.n).toBe('1');
+  },
+);
 
 test.concurrent('a hook that has run is not run again when the rejected deploy is retried', async () => {
   const stage = new Stage();

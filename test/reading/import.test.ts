@@ -61,7 +61,14 @@ test('an Argo CD Application becomes an app', async () => {
     application('shop.prod', {
       source: { repoURL: REPO, path: 'charts/shop', helm },
       syncPolicy: { automated: { prune: true, selfHeal: true }, syncOptions: ['CreateNamespace=true'] },
-      ignoreDifferences: [{ group: 'apps', kind: 'Deployment', jsonPointers: ['/spec/replicas'] }],
+      ignoreDifferences: [
+        {
+          group: 'apps',
+          kind: 'Deployment',
+          jsonPointers: ['/spec/replicas'],
+          managedFieldsManagers: ['mesh'],
+        },
+      ],
     }),
     application('cache', {
       sources: [
@@ -87,7 +94,10 @@ test('an Argo CD Application becomes an app', async () => {
         values: { image: { repository: 'shop', tag: '2' }, replicas: 3, labels: { 'a.io/b': true } },
       },
       drift: 'heal',
-      ignore: [{ group: 'apps', kind: 'Deployment', paths: ['/spec/replicas'] }],
+      ignore: [
+        { group: 'apps', kind: 'Deployment', paths: ['/spec/replicas'] },
+        { group: 'apps', kind: 'Deployment', managers: ['mesh'] },
+      ],
       adopt: { managers: ['argocd'] },
     },
     expect.objectContaining({

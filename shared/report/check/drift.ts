@@ -15,6 +15,7 @@ export interface DriftFacts extends Audience {
 const HEAL: Button = { identifier: 'heal', label: 'Heal', description: 'Put back the objects listed here' };
 const ADVICE = ' To keep a change, commit it. To drop it, press Heal.';
 const MOST_FIELDS = 10;
+const SIGNS = { success: '✅', failure: '❌', cancelled: '⏳' };
 
 /** The same findings give the same report, so it holds no time of its own. */
 export function driftReport(apps: AppDrift[], facts: DriftFacts): CheckReport {
@@ -23,33 +24,42 @@ export function driftReport(apps: AppDrift[], facts: DriftFacts): CheckReport {
   const healed = objects.filter(({ healed }) => healed);
   const problems = apps.flatMap((app) => app.problems);
   const unhealthy = apps.flatMap((app) => app.unhealthy);
-  const skipped = apps.flatMap(({ app, outcome, reason = '' }) =>
-    outcome === 'skipped' ? `${code(app)}: ${prose(reason)}` : [],
+  const unchecked = apps.filter(({ outcome }) => outcome === 'unchecked');
+  const left = [...unchecked, ...apps.filter(({ outcome }) => outcome === 'skipped')];
+  const failed =
+    drifted.length + problems.length + unhealthy.length > 0 || unchecked.some(({ busy }) => !busy);
+  // Branch protection lets `neutral` pass. `cancelled` does not pass, and is not shown as a failure either.
+  const conclusion = failed ? 'failure' : unchecked.length > 0 ? 'cancelled' : 'success';
+  const healable = apps.some(
+    ({ objects, unhealable }) => !unhealable && objects.some(({ healed }) => !healed),
   );
-  const failed = drifted.length + problems.length + unhealthy.length > 0;
   const findings = [
     drifted.length > 0 && `${count(drifted.length, 'object')} drifted`,
     healed.length > 0 &&
       `${count(healed.length, 'object')} healed${facts.healedBy ? ` by ${facts.healedBy}` : ''}`,
     unhealthy.length > 0 && `${count(unhealthy.length, 'object')} no longer healthy`,
+    unchecked.length > 0 && `${count(unchecked.length, 'app')} not checked`,
   ].filter(Boolean);
-  const clean =
-    skipped.length === 0 ? 'No drift' : `No drift found, ${count(skipped.length, 'app')} not checked`;
+  const clean = left.length === 0 ? 'No drift' : `No drift found, ${count(left.length, 'app')} not checked`;
   const verdict = findings.join(', ') || (failed ? 'The check could not finish' : clean);
   const items = (list: DriftedObject[]): string[] => list.map((object) => itemOf(object, facts));
   return {
-    conclusion: failed ? 'failure' : 'success',
+    conclusion,
     title: title(problems.length > 0 ? `${verdict}: ${headline(problems)}` : verdict),
     summary: page([
-      `${failed ? '❌' : '✅'} **${prose(verdict)}** on cluster ${code(facts.cluster)}.${drifted.length > 0 ? ADVICE : ''}`,
+      `${SIGNS[conclusion]} **${prose(verdict)}** on cluster ${code(facts.cluster)}.${healable ? ADVICE : ''}`,
       problemSection('Problems', problems),
       bullets('Drifted', items(drifted), 'object'),
       bullets('Healed', items(healed), 'object'),
       problemSection('No longer healthy', unhealthy),
-      bullets('Not checked', skipped, 'app'),
+      bullets(
+        'Not checked',
+        left.map(({ app, reason = '' }) => `${code(app)}: ${prose(reason)}`),
+        'app',
+      ),
       facts.public && objects.length > 0 && 'This repository is public, so values are left out.',
     ]),
-    actions: drifted.length > 0 ? [HEAL] : [],
+    actions: healable ? [HEAL] : [],
   };
 }
 

@@ -16,7 +16,7 @@ export interface Button {
 /** What a check says, already within GitHub's limits. */
 export interface CheckReport {
   /** Absent while the work is in progress. */
-  conclusion?: 'success' | 'failure' | 'neutral';
+  conclusion?: 'success' | 'failure' | 'neutral' | 'cancelled';
   /** Plain text: the verdict. It is all that a commit status shows. */
   title: string;
   summary: string;

@@ -1,3 +1,5 @@
+import { Lease } from '../../../shared/release/lease.ts';
+import { testCluster } from '../../support/cluster.ts';
 import { appFile, config, MARKER, shop, web } from '../manifests.ts';
 import { scenario, type Scene } from '../world.ts';
 
@@ -104,3 +106,26 @@ scenario(
     expect(scene.latest(run.head_sha)).toMatchObject({ id: run.id, conclusion: 'success' });
   },
 );
+
+scenario('a scan that meets a deploy does not pass, and tells nobody anything twice', async (scene) => {
+  const { head_sha: sha } = await scene.deploy({ 'a.yaml': config('one') });
+  const told = () => scene.sandbox.aws.calls.filter(({ input }) => input.Subject?.includes(scene.name));
+  const scanWhileLocked = async () => {
+    const request = { app: scene.name, holder: 'ana', deadline: 0 };
+    const lease = (await Lease.acquire(testCluster(scene.sandbox.kubeconfig), request)) as Lease;
+    await scene.drift().finally(() => lease.release());
+  };
+  await scanWhileLocked();
+  expect(scene.latest(sha, 'drift')).toMatchObject({
+    conclusion: 'cancelled',
+    output: { title: '1 app not checked' },
+  });
+  await scene.drift();
+  expect([scene.latest(sha, 'drift')!.conclusion, told()]).toEqual(['success', []]);
+
+  await edit(scene, 'by-hand');
+  await scene.drift();
+  await scanWhileLocked();
+  await scene.drift();
+  expect([scene.latest(sha, 'drift')!.conclusion, told().length]).toEqual(['failure', 1]);
+});
