@@ -26,5 +26,7 @@ export function define(command: Command): void {
         first.changes.length + first.undone.length + first.notes.length === 0;
       print(flags, result, () => (refused ? [] : result.apps.flatMap(resultLines)));
       if (result.verdict === 'failed' || result.verdict === 'pending') process.exitCode = 1;
+      // An app that was skipped is not deployed, so this is no success.
+      if (result.verdict === 'held') process.exitCode = 3;
     });
 }

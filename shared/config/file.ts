@@ -54,7 +54,7 @@ async function hasSubfolders(source: Source, folder: string): Promise<boolean> {
 
 /**
  * A key with nothing after it, as when its items are commented out, counts as left out. But a blank `apps` is
- * no apps, and among a chart's values null removes a default, and a blank in an `adopt` rule must not widen it.
+ * no apps, and among a chart's values null removes a default, and a blank in an `adopt` or `ignore` rule must not widen it.
  */
 function withoutBlanks(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutBlanks);
@@ -62,7 +62,7 @@ function withoutBlanks(value: unknown): unknown {
   return Object.fromEntries(
     Object.entries(value).flatMap(([key, item]) => {
       if (item === null) return key === 'apps' ? [[key, []]] : [];
-      return [[key, ['values', 'substitute', 'adopt'].includes(key) ? item : withoutBlanks(item)]];
+      return [[key, ['values', 'substitute', 'adopt', 'ignore'].includes(key) ? item : withoutBlanks(item)]];
     }),
   );
 }

@@ -11,6 +11,7 @@ import { settingsOf } from './context.ts';
 import { destroy } from './delete.ts';
 import { draft, redraft } from './draft.ts';
 import { withApp, type LockedRun } from './locked.ts';
+import { refuseMistakenDefaults } from './mistaken-defaults.ts';
 import { release } from './release.ts';
 import { describeHold } from './result.ts';
 import { restore, unfinishedRollback } from './rollback.ts';
@@ -95,8 +96,9 @@ async function whileHeld(run: LockedRun, { revision }: SourceRequest): Promise<O
 
 async function prepare(
   run: LockedRun,
-  { request, roster, app }: AppJob,
+  job: AppJob,
 ): Promise<Pick<Candidate, 'desired' | 'secrets' | 'survey'>> {
+  const { request, roster, app } = job;
   const { context, ledger, system, result } = run;
   const { attempt, installed, releases, rollout } = ledger.record;
   run.attempt = { revision: request.revision };
@@ -129,5 +131,6 @@ async function prepare(
     digest: await digestOf(request.source, app, rendered.inputs),
   };
   const desired = await timed(run, 'plan', () => draft(context, app, rendered, hashKey));
+  refuseMistakenDefaults(job, ledger.record.settings, ledger.owned.values(), desired);
   return { desired, secrets: rendered.secrets, survey };
 }

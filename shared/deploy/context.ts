@@ -8,8 +8,15 @@ import { Scrubber } from '../report/scrub.ts';
 import type { Session } from './types.ts';
 
 /** The settings that outlive a source, for drift, rollback and delete. */
-export function settingsOf({ namespace, timeoutMs, drift, ignore, health }: App): AppRecord['settings'] {
-  return { namespace, timeoutMs, drift, ignore, health };
+export function settingsOf({
+  path,
+  namespace,
+  timeoutMs,
+  drift,
+  ignore,
+  health,
+}: App): AppRecord['settings'] {
+  return { path, namespace, timeoutMs, drift, ignore, health };
 }
 
 export function contextFor(

@@ -1,6 +1,7 @@
 import { Paused, timed, Unhealthy, type Run } from '../apply/run.ts';
 import { defaultSettings, type App } from '../config/app.ts';
 import { Failure, type Step } from '../object/problem.ts';
+import { underRules } from '../plan/ignore.ts';
 import { Lease } from '../release/lease.ts';
 import { Ledger } from '../release/ledger.ts';
 import { noSuchApp, RecordFile } from '../release/records.ts';
@@ -81,7 +82,11 @@ async function begin(
     objects: [],
     releases: [],
   };
-  const ledger = new Ledger(file, stored ?? blank, stored !== undefined);
+  const ledger = new Ledger(
+    file,
+    stored && request.app ? underRules(stored, app.ignore) : (stored ?? blank),
+    stored !== undefined,
+  );
   const settings = request.app ?? { name: app.name, ...ledger.record.settings };
   const context = contextFor({ cluster, system, grant: session.grant }, settings, ledger.owned, 'deploy');
   // A function's wait can go on later, so it makes way for a person who wants the lock.

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
 import { Failure } from '../object/problem.ts';
 import { idOf } from '../object/ref.ts';
+import { underRules } from '../plan/ignore.ts';
 import { planWork, pruningChanges } from '../plan/plan.ts';
 import { planPruning } from '../plan/prune.ts';
 import { Survey } from '../plan/survey.ts';
@@ -16,6 +17,7 @@ import { contextFor, trespass } from './context.ts';
 import { pinnedDependency } from './dependencies.ts';
 import { draft, render } from './draft.ts';
 import { lineage } from './lineage.ts';
+import { refuseMistakenDefaults } from './mistaken-defaults.ts';
 import { describeHold, expectedProblems } from './result.ts';
 import { rosterOf } from './roster.ts';
 import { matches } from './settled.ts';
@@ -63,7 +65,12 @@ async function planApp(job: AppJob & { request: PlanRequest }): Promise<AppPlan 
     const pinned = await pinnedDependency(job);
     if (pinned) plan.skipped = `${pinned.cause}, so it is not deployed. ${pinned.remedy}`;
 
-    const context = contextFor(session, withFlags(job), ownedBy(record), 'preview');
+    const context = contextFor(
+      session,
+      withFlags(job),
+      ownedBy(record && underRules(record, app.ignore)),
+      'preview',
+    );
     context.siblings = roster.family.siblingsOf(app, true);
     scrub = (whole) => context.scrubber.all(whole);
     if (app.delete) {
@@ -82,6 +89,7 @@ async function planApp(job: AppJob & { request: PlanRequest }): Promise<AppPlan 
     const desired = await draft(context, app, rendered, async () =>
       review ? throwawayKey() : readHashKey(session.system),
     );
+    if (record) refuseMistakenDefaults(job, record.settings, record.objects, desired);
     const work = await planWork(
       context,
       desired,

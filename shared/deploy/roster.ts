@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { App } from '../config/app.ts';
 import { loadApps } from '../config/load.ts';
-import type { Problem } from '../object/problem.ts';
+import { Failure, type Problem } from '../object/problem.ts';
 import { listRecords } from '../release/records.ts';
 import type { AppRecord } from '../release/types.ts';
 import type { Rendered } from '../render/types.ts';
@@ -63,6 +63,13 @@ export async function rosterOf(session: Session, request: SourceRequest & Readin
   const running = dropped.filter(
     ({ hold, objects }) => hold?.kind !== 'deleted' && objects.some(({ shared }) => !shared),
   );
+  if (target && !file && running.length > 0 && records.get(request.defaultApp)?.current === undefined) {
+    throw new Failure({
+      step: 'read',
+      cause: `the source has no pilotboat.yaml, so all of it would be deployed as one app, in place of ${running.map(({ app }) => app).join(', ')}`,
+      remedy: `Restore the file. To make them one app, list only that one in it.`,
+    });
+  }
   return {
     apps: picked,
     file,

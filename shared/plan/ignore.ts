@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { IgnoreRule } from '../config/app.ts';
 import { isMap, valueAt } from '../object/json.ts';
 import { refOf } from '../object/ref.ts';
 import type { FieldPath, KubeObject, ObjectRef } from '../object/types.ts';
+import type { AppRecord } from '../release/types.ts';
 import { covers, locate, membersOf, setOf, type Member } from './fieldset.ts';
 import { isOfTool, otherEntries } from './managers.ts';
 import type { Desired, PlanContext } from './work.ts';
@@ -33,6 +35,19 @@ export function fieldsLeftToOthers({ app, leave = [] }: PlanContext, live: KubeO
   if (leave.length === 0) return ignored;
   const left = setOf(leave);
   return [...ignored, ...leave, ...membersOf(...entries).filter((member) => covers(left, member))];
+}
+
+/**
+ * The record for a deploy under these rules. An object that gave way to a rule which has since gone looks as
+ * we last wrote it and may still differ from its manifest, so it takes no shortcut.
+ */
+export function underRules(record: AppRecord, rules: IgnoreRule[]): AppRecord {
+  const gone = record.settings.ignore.filter((old) => !rules.some((rule) => isDeepStrictEqual(rule, old)));
+  if (gone.length === 0) return record;
+  const objects = record.objects.map((entry) =>
+    rulesFor(gone, entry).length > 0 ? { ...entry, fields: undefined } : entry,
+  );
+  return { ...record, objects };
 }
 
 /** The paths in an object that a JSON Pointer names, in which `*` stands for every key or item. */

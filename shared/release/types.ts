@@ -112,7 +112,7 @@ export interface AppRecord {
   installed?: true;
   /** The install hooks that have succeeded for its objects, under this app or one that handed them over. */
   installHooksDone?: string[];
-  settings: Pick<App, 'namespace' | 'timeoutMs' | 'drift' | 'ignore' | 'health'>;
+  settings: Pick<App, 'namespace' | 'timeoutMs' | 'drift' | 'ignore' | 'health'> & Partial<Pick<App, 'path'>>;
   objects: Owned[];
   /** Oldest first. */
   releases: ReleaseSummary[];

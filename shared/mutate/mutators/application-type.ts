@@ -10,9 +10,14 @@ interface Volume {
   persistentVolumeClaim?: { claimName: string };
 }
 
+interface Mount {
+  name: string;
+  mountPath: string;
+}
+
 const VOLUMES = ['spec', 'template', 'spec', 'volumes'];
 
-/** Refuses a change of `type`, the Application's or a storage entry's, after which pods would start without their data. */
+/** Refuses a change of `type`, or of a storage entry's `type` or `name`, after which pods would start without their data. */
 export default {
   name: 'application type',
   kinds: Object.values(WORKLOAD_KINDS),
@@ -22,11 +27,12 @@ export default {
     const { name, namespace, labels, annotations } = workload.metadata;
     if (labels?.[APPLICATION_LABEL] !== name || !annotations?.[VERSION_ANNOTATION]) return undefined;
     const volumes = volumesOf(workload);
+    const mounts = mountsOf(workload);
     const crosses = ({ kind }: { kind: string }): boolean =>
       (kind === 'StatefulSet') !== (workload.kind === 'StatefulSet');
     const earlier = await Promise.all(
       Object.entries(WORKLOAD_KINDS)
-        .filter(([, kind]) => crosses(kind) || volumes.some(({ emptyDir }) => emptyDir))
+        .filter(([, kind]) => crosses(kind) || mounts.length > 0)
         .map(async ([type, kind]) => {
           const found = await read.findLive(kind, { namespace, label: APPLICATION_LABEL });
           return { type, live: found.get(name) };
@@ -43,6 +49,16 @@ export default {
         const refuse = `spec.type cannot change from ${type}: that would strand the data in ${claimed.join(', ')}`;
         return { refuse, remedy, field: ['kind'] };
       }
+      const swapped = mountsOf(live).find(
+        (old) =>
+          claimed.includes(old.name) &&
+          !mounts.some((mount) => mount.name === old.name) &&
+          mounts.some((mount) => mount.mountPath === old.mountPath),
+      );
+      if (swapped) {
+        const refuse = `the storage entry at ${swapped.mountPath} cannot be renamed: that would strand the data in ${swapped.name}`;
+        return { refuse, remedy, field: ['spec', 'volumeClaimTemplates'] };
+      }
       const index = volumes.findIndex((volume) => volume.emptyDir && claimed.includes(volume.name));
       if (index < 0) continue;
       const refuse = `a storage entry's type cannot change from volume: that would strand the data in ${volumes[index]!.name}`;
@@ -54,6 +70,18 @@ export default {
 
 function volumesOf(workload: KubeObject): Volume[] {
   return valueAt<Volume[]>(workload, ...VOLUMES) ?? [];
+}
+
+/** The mounts of its main container. */
+function mountsOf(workload: KubeObject): Mount[] {
+  const containers = valueAt<{ name: string; volumeMounts?: Mount[] }[]>(
+    workload,
+    'spec',
+    'template',
+    'spec',
+    'containers',
+  );
+  return containers?.find(({ name }) => name === workload.metadata.name)?.volumeMounts ?? [];
 }
 
 /** The volumes of its storage entries that outlive a pod. */
