@@ -6,11 +6,11 @@ import type { FieldPath, KubeObject } from '../object/types.ts';
 import { deviations, isEmpty } from './deviations.ts';
 import { pathText } from './diff.ts';
 import { covers, locate, overlap, ownersAt, reaches, setOf, type Member } from './fieldset.ts';
+import { ignoredPaths } from './ignore.ts';
 import { droppedByManifest } from './leftovers.ts';
 import { otherEntries, ourEntry } from './managers.ts';
 import { withDefaults } from './trial.ts';
 import type { Desired, PlanContext } from './work.ts';
-import { ignoredPaths } from './yield.ts';
 
 // An update can succeed and still leave a field as it was.
 

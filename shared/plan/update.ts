@@ -9,7 +9,7 @@ import { differences, overlay, without } from './diff.ts';
 import { isIn, locate, outermost, overlap, type Member } from './fieldset.ts';
 import { ignoredPaths } from './ignore.ts';
 import { cannotChange, frozenFields, immutableCauses, irreplaceable } from './immutable.ts';
-import { droppedByManifest, handAdded, lackedByManifest, leftByTools } from './leftovers.ts';
+import { droppedByManifest, lackedByManifest, leftByTools } from './leftovers.ts';
 import { applyManifest, emptiedMaps, isRefusedNull } from './nulls.ts';
 import { guarded } from './preconditions.ts';
 import { rejectionOf } from './rejection.ts';
