@@ -5,22 +5,25 @@ import pLimit from 'p-limit';
 import setUp from '../support/global-setup.ts';
 import tearDown from '../support/global-teardown.ts';
 import { killedRun, slicedRun, weatheredRun } from './runs.ts';
+import { installWebhook } from './safety/admission.ts';
+import { drawSequence, playAndShrink, playSequence } from './safety/sequence.ts';
 import { SCENARIOS } from './scenarios.ts';
 import { randomSequence } from './sequence.ts';
 import { installRefusal } from './trial.ts';
 
-const { runs, seed, only, jobs } = new Command('npm run faults --')
-  .option('--runs <count>', 'how many seeded runs follow the kills', Number, 200)
+const { runs, seed, only, jobs, shrink } = new Command('npm run faults --')
+  .option('--runs <count>', 'how many seeds follow the kills', Number, 300)
   .option('--seed <number>', 'the seed of the first of them', Number, 1)
   .option(
     '--only <name>',
-    'one run or one group, such as kill/undo/4/after, kill/undo, weather or sequence/8',
+    'one run or one group, such as kill/undo/4/after, kill/undo, weather, safety or sequence/9',
   )
   .option('--jobs <count>', 'how many run at once', Number, 4)
+  .option('--shrink', 'cut a safety sequence that fails down to the steps that matter')
   .parse()
   .opts();
 
-const STALLED_AFTER_MS = 180_000;
+const STALLED_AFTER_MS = shrink ? 900_000 : 180_000;
 const limit = pLimit(jobs);
 const passed: string[] = [];
 const failed: string[] = [];
@@ -64,6 +67,12 @@ function seededRun(seed: number) {
   return isPicked(name) && attempt(name, run);
 }
 
+function safetyRun(seed: number) {
+  const name = `safety/${seed}`;
+  const play = shrink ? playAndShrink : playSequence;
+  return isPicked(name) && attempt(name, async () => play(await drawSequence(seed)));
+}
+
 const started = Date.now();
 await setUp();
 try {
@@ -76,7 +85,11 @@ try {
   );
   const sliced = Object.keys(SCENARIOS).filter((name) => isPicked(`slices/${name}`));
   await Promise.all(sliced.map((name) => attempt(`slices/${name}`, () => slicedRun(name))));
-  await Promise.all(Array.from({ length: runs }, (_, index) => seededRun(seed + index)));
+  const seeds = Array.from({ length: runs }, (_, index) => seed + index);
+  await Promise.all(seeds.map(seededRun));
+  const removeWebhook = await installWebhook();
+  await Promise.all(seeds.map(safetyRun));
+  await removeWebhook();
 } finally {
   await tearDown();
 }

@@ -44,7 +44,7 @@ const FLAWS = {
 
 const app = fc.constantFrom(...APPS);
 const item = fc.constantFrom(...Object.keys(ITEMS));
-const tagged = (weight, kind, fields = {}) => ({
+export const tagged = (weight, kind, fields = {}) => ({
   weight,
   arbitrary: fc.record({ kind: fc.constant(kind), ...fields }),
 });
@@ -62,7 +62,7 @@ const push = {
     nil: undefined,
   }),
 };
-const kill = fc.option(fc.tuple(fc.integer({ min: 2, max: 12 }), fc.constantFrom('before', 'after')), {
+export const kill = fc.option(fc.tuple(fc.integer({ min: 2, max: 12 }), fc.constantFrom('before', 'after')), {
   freq: 2,
   nil: undefined,
 });
