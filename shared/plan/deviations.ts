@@ -5,8 +5,8 @@ import { quantity } from '../object/quantity.ts';
 import { groupOf } from '../object/ref.ts';
 import type { FieldPath, FieldSet, KubeObject, Manifest } from '../object/types.ts';
 import { pathText } from './diff.ts';
-import { memberAt } from './fieldset.ts';
-import { ourEntry } from './managers.ts';
+import { memberAt, ownersAt } from './fieldset.ts';
+import { otherEntries, ourEntry } from './managers.ts';
 
 /** A field that the API server's answer does not have as we sent it. */
 export interface Deviation {
@@ -25,6 +25,7 @@ const CAUSES: Record<Deviation['kind'], string> = {
 const NAMED_FIELDS = 5;
 /** Where a built-in kind has no default for an empty string or a zero, so only admission replaces one. */
 const NO_DEFAULT = /^(labels|annotations|data|value|replicas|runAsUser|runAsGroup|fsGroup)$/;
+const DEFAULTED_LIST = /^(clusterIPs|ipFamilies|finalizers|policyTypes)$/;
 const TIMESTAMP = /^\d{4}-\d\d-\d\dT/;
 
 /** Compares the answer to a write with what was sent. Defaults and the server's own spelling do not count. */
@@ -34,21 +35,20 @@ export function deviations(sent: KubeObject, answer: KubeObject): Deviation[] {
 
   // `at` is the place in `sent`, and `there` the same place in `answer`, whose lists may have more items.
   const walk = (want: unknown, got: unknown, at: FieldPath, there: FieldPath): Deviation[] => {
-    if (want === got || want == null) return [];
+    if (isPlainlyIn(want, got, at.at(-1))) return [];
     if (isEmpty(want)) {
-      if (isEmpty(got) || isMap(want)) return [];
+      if (isEmpty(got) || isMap(want) || isSameValue(want, got, builtIn)) return [];
+      if (Array.isArray(want)) {
+        if (ownersAt(answer, there, otherEntries(answer)).length > 0) return [];
+        return [{ at, kind: builtIn && DEFAULTED_LIST.test(`${at.at(-1)}`) ? 'empty' : 'changed' }];
+      }
       const hasDefault = builtIn && want !== false && !at.slice(-2).some((key) => NO_DEFAULT.test(`${key}`));
       return [{ at, kind: hasDefault ? 'empty' : 'changed' }];
     }
     if (got == null) return [{ at, kind: 'missing' }];
     if (isMap(want) && isMap(got)) {
-      const keys = Object.keys(want);
-      // A node selector is replaced whole and has no defaults, so an added key is a change to our value.
-      if (at.at(-1) === 'nodeSelector' && Object.keys(got).length > keys.length)
-        return [{ at, kind: 'changed' }];
-      return keys.flatMap((key) =>
-        want[key] === got[key] ? [] : walk(want[key], got[key], [...at, key], [...there, key]),
-      );
+      if (hasGainedKeys(at.at(-1), want, got)) return [{ at, kind: 'changed' }];
+      return Object.keys(want).flatMap((key) => walk(want[key], got[key], [...at, key], [...there, key]));
     }
     if (!Array.isArray(want) || !Array.isArray(got))
       return isSameValue(want, got, builtIn) ? [] : [{ at, kind: 'changed' }];
@@ -91,6 +91,22 @@ export function describeDeviations(manifest: Manifest, found: Deviation[], step:
 export function isEmpty(value: unknown): boolean {
   if (Array.isArray(value)) return value.length === 0;
   return isMap(value) ? Object.values(value).every(isEmpty) : !value;
+}
+
+/** The usual case, which is decided with no paths built: every value is there exactly, and no list has grown. */
+function isPlainlyIn(want: unknown, got: unknown, key?: string | number): boolean {
+  if (want === got || want == null) return true;
+  if (Array.isArray(want))
+    return Array.isArray(got) && want.length === got.length && want.every((item, i) => isPlainlyIn(item, got[i]));
+  if (!isMap(want) || !isMap(got)) return false;
+  if (hasGainedKeys(key, want, got)) return false;
+  for (const name in want) if (!isPlainlyIn(want[name], got[name], name)) return false;
+  return true;
+}
+
+/** A node selector is replaced whole and has no defaults, so an added key is a change to our value. */
+function hasGainedKeys(key: string | number | undefined, want: object, got: object): boolean {
+  return key === 'nodeSelector' && Object.keys(got).length > Object.keys(want).length;
 }
 
 /** Others may add items to such a list. Any other list is one value, which an apply replaces whole. */

@@ -105,6 +105,7 @@ test.concurrent("the server's defaults and its spelling of values are no deviati
         { resources, env: [{ name: 'A', value: '' }], args: [], securityContext: {} },
         { hostNetwork: false },
       ),
+      object('v1', 'ResourceQuota', 'q', { spec: { hard: { pods: 1000, 'services.nodeports': 0 } } }),
       statefulSet('db', '1024Mi', { replicas: 0 }),
       object('v1', 'Secret', 's', { data: { a: 'YWJj\nZGVm\n' } }),
       { ...service('web'), status: { loadBalancer: {} } },

@@ -1,6 +1,6 @@
 import { RecordFile } from '../../shared/release/records.ts';
 import { configMap, deployment, object, secret, service } from './objects.ts';
-import { changesOf, Stage } from './stage.ts';
+import { changesOf, errorsOf, Stage } from './stage.ts';
 
 const account = object('v1', 'ServiceAccount', 'extra');
 const web = (...names) =>
@@ -81,6 +81,29 @@ describe('a record that is older than the cluster', () => {
       expect((await stage.record()).restored).toBeUndefined();
     },
   );
+
+  test.concurrent('is no longer in doubt after a deploy that changes nothing', async () => {
+    const stage = new Stage();
+    await stage.deployed([configMap('c')]);
+    await (await backUp(stage, 'ConfigMap', `app.${stage.name}`, 'pilotboat-system'))();
+    expect((await stage.record()).restored).toBe(true);
+    await stage.deployed();
+
+    expect((await stage.record()).restored).toBeUndefined();
+  });
+
+  test.concurrent('is not healed to, and drift names the objects that it lacks', async () => {
+    const stage = new Stage();
+    await stage.deployed([configMap('c', { a: 'old' })]);
+    const restore = await backUp(stage, 'ConfigMap', `app.${stage.name}`, 'pilotboat-system');
+    await stage.deployed([configMap('c', { a: 'new' }), account]);
+    await restore();
+
+    const drift = await stage.heal();
+    expect(drift).toMatchObject({ outcome: 'drifted', needsDeploy: true });
+    expect(errorsOf(drift)).toMatch(/extra.*not in its record/);
+    expect((await stage.get('ConfigMap', 'c')).data).toEqual({ a: 'new' });
+  });
 
   test.concurrent('is noticed by an object that it lacks', async () => {
     const stage = new Stage();

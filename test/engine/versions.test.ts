@@ -105,6 +105,18 @@ test.concurrent('an object whose CRD serves no version is not gone, and is prune
   expect(await stage.list('Widget')).toEqual([]);
 });
 
+test.concurrent('an object survives a deploy that serves its CRD again and still renders it', async () => {
+  const stage = new Stage();
+  const crd = widgetCrd(stage.group);
+  await stage.deployed([crd, widget(stage.group, 'w')]);
+  const uid = await stage.uid('Widget', 'w');
+  await stage.deployed([unserved(crd)]);
+  await serves(stage, []);
+  await stage.deployed([crd, widget(stage.group, 'w', { spec: { size: 2 } })]);
+
+  expect(await stage.get('Widget', 'w')).toMatchObject({ metadata: { uid }, spec: { size: 2 } });
+});
+
 test.concurrent('drift does not call an object missing while its CRD serves no version', async () => {
   const stage = new Stage();
   await stage.kubectl('apply -f -', [widgetCrd(stage.group)]);
