@@ -97,7 +97,9 @@ export function isEmpty(value: unknown): boolean {
 function isPlainlyIn(want: unknown, got: unknown, key?: string | number): boolean {
   if (want === got || want == null) return true;
   if (Array.isArray(want))
-    return Array.isArray(got) && want.length === got.length && want.every((item, i) => isPlainlyIn(item, got[i]));
+    return (
+      Array.isArray(got) && want.length === got.length && want.every((item, i) => isPlainlyIn(item, got[i]))
+    );
   if (!isMap(want) || !isMap(got)) return false;
   if (hasGainedKeys(key, want, got)) return false;
   for (const name in want) if (!isPlainlyIn(want[name], got[name], name)) return false;

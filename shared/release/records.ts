@@ -61,7 +61,10 @@ export class RecordFile {
   async read(): Promise<AppRecord | undefined> {
     const stored = await this.#system.get(CONFIG_MAPS, addressOf(this.#app));
     this.#stored = stored && { ...stored.metadata, content: contentOf(stored) };
-    return stored && decode(stored);
+    const record = stored && decode(stored);
+    // Only a write of other content makes the ConfigMap ours again, and a deploy may have nothing to change.
+    if (record?.restored) await this.write(record);
+    return record;
   }
 
   async write(record: AppRecord): Promise<void> {

@@ -85,7 +85,9 @@ describe('a record that is older than the cluster', () => {
   test.concurrent('is no longer in doubt after a deploy that changes nothing', async () => {
     const stage = new Stage();
     await stage.deployed([configMap('c')]);
-    await (await backUp(stage, 'ConfigMap', `app.${stage.name}`, 'pilotboat-system'))();
+    await (
+      await backUp(stage, 'ConfigMap', `app.${stage.name}`, 'pilotboat-system')
+    )();
     expect((await stage.record()).restored).toBe(true);
     await stage.deployed();
 
