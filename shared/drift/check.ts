@@ -81,7 +81,8 @@ function withoutScan(record: RecordState, { apps, only }: DriftRequest, locked: 
   return undefined;
 }
 
-function reasonNotToHeal({ hold, rollout }: RecordState): string | undefined {
+function reasonNotToHeal({ hold, rollout, restored }: RecordState): string | undefined {
+  if (restored) return "the app's record was restored, and may be older than the cluster. Deploy it again";
   if (hold?.kind === 'suspended') return 'the app is suspended';
   // Healing would write the rest of the release without its waits and hooks.
   if (rollout?.mixed) return "the app's last deploy stopped part-way. Deploy it again, or roll it back";
@@ -97,7 +98,7 @@ async function checkApp(session: Session, request: DriftRequest, record: AppReco
   const release = currentRelease(record)!;
   const context = contextFor(session, { name: record.app, ...record.settings }, ownedBy(record), 'drift');
   const [inspection, unhealthy] = await Promise.all([
-    inspect(context, session.system, release, record.rollout?.mixed === true),
+    inspect(context, session.system, release, record),
     request.checkHealth && release.outcome === 'healthy' ? ailments(session, record) : [],
   ]);
   const found = inspection.findings.length > 0;
@@ -125,8 +126,7 @@ async function underLock(
     if (ledger.record.current !== record.current || withoutScan(ledger.record, request, false))
       return 'applied';
     run.context = { ...run.context, purpose: 'drift' };
-    const halfDeployed = ledger.record.rollout?.mixed === true;
-    const inspection = await inspect(run.context, run.system, currentRelease(ledger.record)!, halfDeployed);
+    const inspection = await inspect(run.context, run.system, currentRelease(ledger.record)!, ledger.record);
     for (const entry of inspection.cleared) ledger.amend(entry, entry);
     if (unhealthy) delete ledger.record.settled;
     if (isToBeHealed(ledger.record, request)) {
@@ -162,7 +162,7 @@ function reportOf(record: RecordState, { findings, problems }: Inspection): AppD
   if (problems.length > 0)
     return driftOf(record, {
       outcome: 'unchecked',
-      reason: 'not every object could be read',
+      reason: 'not every object could be checked',
       objects,
       problems,
     });
@@ -173,11 +173,14 @@ function unreadApp(problems: Problem[]): Result {
   return { outcome: 'unchecked', reason: 'it could not be read', problems };
 }
 
-function driftOf(record: Pick<AppRecord, 'app' | 'current' | 'resumed'>, more: Result): AppDrift {
+function driftOf(
+  record: Pick<AppRecord, 'app' | 'current' | 'resumed' | 'restored'>,
+  more: Result,
+): AppDrift {
   return {
     app: record.app,
     release: record.current,
-    needsDeploy: record.resumed,
+    needsDeploy: record.resumed ?? record.restored,
     objects: [],
     unhealthy: [],
     problems: [],

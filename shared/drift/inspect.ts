@@ -9,11 +9,12 @@ import { additionsHash, additionsTo } from '../plan/additions.ts';
 import { shown } from '../plan/diff.ts';
 import { atAGlance, judge } from '../plan/judge.ts';
 import { NEEDS_RBAC } from '../plan/rejection.ts';
+import { straysAfterRestore, untracked } from '../plan/strays.ts';
 import { Survey } from '../plan/survey.ts';
 import type { Desired, PlanContext, Write } from '../plan/work.ts';
 import { readHashKey } from '../release/key.ts';
 import { readRelease } from '../release/releases.ts';
-import type { Owned, ReleaseSummary } from '../release/types.ts';
+import type { AppRecord, Owned, ReleaseSummary } from '../release/types.ts';
 import { authorshipOf, type Authorship } from './authors.ts';
 import type { DriftedField, DriftedObject } from './types.ts';
 
@@ -47,13 +48,17 @@ export async function inspect(
   context: PlanContext,
   system: Cluster,
   release: ReleaseSummary,
-  halfDeployed: boolean,
+  { rollout, restored }: Pick<AppRecord, 'rollout' | 'restored'>,
 ): Promise<Inspection> {
+  const halfDeployed = rollout?.mixed === true;
   const inspection: Inspection = { findings: [], cleared: [], problems: [], desired: [] };
   const entries = [...context.owned.values()].filter(
     ({ hook, shared, kept, pruning }) => !hook && !shared && !kept && !pruning,
   );
-  const sightingOf = await new Survey(context, entries).find(entries);
+  const survey = new Survey(context, entries);
+  const sightingOf = await survey.find(entries);
+  const strays = await straysAfterRestore(context, [], restored ?? survey.sawRestore);
+  inspection.problems.push(...strays.warnings, ...strays.entries.map(untracked));
   const suspects = new Set<string>();
   for (const entry of entries) {
     const sighting = sightingOf(idOf(entry));
@@ -84,6 +89,8 @@ export async function inspect(
     return glance?.kind === 'unchanged' ? [] : examine(context, one, inspection);
   });
   inspection.findings = findings.flat();
+  // Recording the new UIDs would wipe out the sign that makes the next deploy look for the strays.
+  if (strays.entries.length > 0) inspection.cleared = [];
   return inspection;
 }
 

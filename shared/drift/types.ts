@@ -40,7 +40,7 @@ export interface AppDrift {
   busy?: true;
   /** It is suspended or half deployed, so nothing heals it. Each drifted object says which. */
   unhealable?: true;
-  /** It was resumed and not deployed since, so the source should be deployed even if it has not moved. */
+  /** It was resumed or restored, and not deployed since, so the source should be deployed even if it has not moved. */
   needsDeploy?: true;
   objects: DriftedObject[];
   /** Objects of a healthy release that are no longer healthy. Only filled in when asked for. */

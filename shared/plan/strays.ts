@@ -3,17 +3,23 @@ import { scan } from '../cluster/scan.ts';
 import { outsideGrant } from '../config/grant.ts';
 import { APP_LABEL } from '../object/names.ts';
 import type { Problem } from '../object/problem.ts';
-import { idOf, refOf } from '../object/ref.ts';
+import { bareRef, idOf, refOf } from '../object/ref.ts';
 import type { KubeObject, ObjectRef } from '../object/types.ts';
 import type { Owned } from '../release/types.ts';
 import { traitsOf } from '../render/marks.ts';
 import { ownerOf } from './claims.ts';
 import type { PlanContext } from './work.ts';
 
+const STRAY = "it has the app's annotation, but was not in its record";
+
 export interface Strays {
   /** Inventory entries for the objects. */
   entries: Owned[];
   warnings: Problem[];
+}
+
+export function untracked(stray: Owned): Problem {
+  return { step: 'plan', object: bareRef(stray), cause: STRAY, remedy: 'Deploy the app again.' };
 }
 
 /** Looks for strays if there is any sign of a restore. An app that shows none costs no request. */
@@ -25,8 +31,7 @@ export async function straysAfterRestore(
   if (!suspected) return { entries: [], warnings: [] };
   const { entries, warnings } = await findStrays(context, rendered);
   // With a reason to be kept, they are deleted by a deploy but not by a rollback, which sees no source.
-  const kept = "it has the app's annotation, and was not in its record";
-  return { entries: entries.map((entry) => ({ ...entry, kept })), warnings };
+  return { entries: entries.map((entry) => ({ ...entry, kept: STRAY })), warnings };
 }
 
 /**
