@@ -203,6 +203,7 @@ export class Rollout {
         origin,
         body,
         writtenAt: ledger.owned.get(id)?.version,
+        justWritten: this.#work.writes.has(id),
       }));
       const notes = await awaitHealthy(run, subjects, deadline);
       for (const { ref } of jobs) ledger.amend(ref, { finished: true });

@@ -1,6 +1,6 @@
 import type { Subject } from '../health/types.ts';
 import { Failure, type Problem, type Step } from '../object/problem.ts';
-import { nameOf, refOf } from '../object/ref.ts';
+import { idOf, nameOf, refOf } from '../object/ref.ts';
 import type { KubeObject, ObjectRef } from '../object/types.ts';
 import { Paused, timed, Unhealthy, type Run } from './run.ts';
 
@@ -25,7 +25,14 @@ export async function awaitHealthy(
   const options = { app, rules: settings.health, deadline, pause: run.pause, onProgress };
   const result = await timed(run, step, () => waitForHealth(run.cluster, subjects, options));
   if (result.state === 'paused') throw new Paused();
-  if (result.state === 'healthy') return result.notes;
+  if (result.state === 'healthy') {
+    const reasons = new Map(result.unverified.map(({ object, reason }) => [idOf(object), reason]));
+    for (const { ref } of subjects) {
+      const unverified = reasons.get(idOf(ref));
+      if (run.ledger.owned.get(idOf(ref))?.unverified !== unverified) run.ledger.amend(ref, { unverified });
+    }
+    return result.notes;
+  }
   throw new Unhealthy(
     result.problems.map((problem) => ({ ...problem, step })),
     result.failed,

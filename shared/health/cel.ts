@@ -24,10 +24,11 @@ export function compileRule(rule: HealthRule): Check {
   const healthy = evaluator(rule.healthy);
   const failed = evaluator(rule.failed ?? 'false');
   const message = evaluator(rule.message ?? "''");
+  if (rule.healthy.trim() === 'true' && rule.failed === undefined) return () => HEALTHY;
   return (object) => {
     const behind = lagging(object, valueAt(object, 'status', 'observedGeneration'));
     if (behind) return behind;
-    const fields = { spec: {}, status: {}, ...(withIntegers(object) as object) };
+    const fields = { spec: {}, status: {}, ...(withIntegers(withLastConditions(object)) as object) };
     const explain = (otherwise: string): string => {
       const { value } = message(fields);
       return (typeof value === 'string' && value) || troubleIn(object) || otherwise;
@@ -52,6 +53,12 @@ function evaluator(expression: string): (fields: object) => { value?: unknown; e
       return { error: firstLine(error) };
     }
   };
+}
+
+function withLastConditions(object: KubeObject): KubeObject {
+  const conditions = conditionsOf(object.status);
+  const isTyped = conditions.length > 0 && conditions.every(({ type }) => typeof type === 'string');
+  return isTyped ? { ...object, status: { ...(object.status as object), conditions } } : object;
 }
 
 function troubleIn({ status }: KubeObject): string {

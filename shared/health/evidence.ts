@@ -6,8 +6,10 @@ import { EVENTS, STORAGE_CLASSES } from '../cluster/resources.ts';
 import { follow, watch } from '../cluster/watch.ts';
 import { valueAt } from '../object/json.ts';
 import { nameOf } from '../object/ref.ts';
-import type { KubeObject } from '../object/types.ts';
+import type { KubeObject, ManagedFieldsEntry } from '../object/types.ts';
 import { named } from '../cluster/scopes.ts';
+import { isOurs, writesStatus } from '../plan/managers.ts';
+import { namesGeneration } from './conventions.ts';
 import type { Subject } from './types.ts';
 
 /** How long to listen for something that, if it exists, the cluster sends at once. */
@@ -38,6 +40,26 @@ export async function lastStateOf(
     throw error;
   }
   throw new ConnectionError(`the cluster did not say how ${nameOf(ref)} ended`);
+}
+
+/**
+ * When we last changed an object, if its status is older than that. Where a status names no generation, only
+ * the times in `managedFields` can tell. They are to the second, so a write of this deploy goes by its version.
+ */
+export function unansweredChangeOf(
+  { justWritten, writtenAt }: Subject,
+  live: KubeObject,
+): number | undefined {
+  const { generation = 1, managedFields = [], resourceVersion } = live.metadata;
+  const reports = managedFields.filter(writesStatus);
+  if (generation === 1 || namesGeneration(live) || reports.length === 0 || reports.some(isOurs))
+    return undefined;
+  const latest = (entries: ManagedFieldsEntry[]): number =>
+    Math.max(0, ...entries.map(({ time = '' }) => Date.parse(time) || 0));
+  const changedAt = latest(managedFields.filter(isOurs));
+  return (justWritten && resourceVersion === writtenAt) || latest(reports) < changedAt
+    ? changedAt
+    : undefined;
 }
 
 /** The class of a claim that no pod has been scheduled for, and that names no volume. */

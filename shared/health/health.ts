@@ -3,12 +3,13 @@ import type { KubeObject } from '../object/types.ts';
 
 /** What an object's own status says of it. */
 export type Health =
-  | { state: 'healthy'; note?: string }
+  /** `unverified` says why there is no evidence for it. It is stored, so it never quotes the object. */
+  | { state: 'healthy'; note?: string; unverified?: string }
   | { state: 'progressing'; message: string }
   /** Waiting will not help. Unless it is `final`, a change to another object might. */
   | { state: 'failed'; message: string; final?: true }
-  /** A custom resource with no status: its controller has yet to see it, or it has no controller. */
-  | { state: 'unreported' };
+  /** A custom resource whose status says nothing either way: its controller may be slow, or absent. */
+  | { state: 'unreported'; reason: string };
 
 export interface Condition {
   type: string;
@@ -25,16 +26,27 @@ export function progressing(message: string): Health {
   return { state: 'progressing', message };
 }
 
-/** A custom resource can put anything under `conditions`. */
+export function noting(note: string): Health {
+  return { state: 'healthy', note };
+}
+
+/** The last condition of each type, since some controllers append. A custom resource can put anything there. */
 export function conditionsOf(holder: unknown): Condition[] {
   const conditions = valueAt(holder, 'conditions');
-  return Array.isArray(conditions) ? (conditions.filter(isMap) as unknown as Condition[]) : [];
+  const all = Array.isArray(conditions) ? (conditions.filter(isMap) as unknown as Condition[]) : [];
+  return [...new Map(all.map((condition) => [condition.type, condition])).values()];
 }
 
 export function conditionOf(object: KubeObject, type: string, status?: string): Condition | undefined {
   return conditionsOf(object.status).find(
     (condition) => condition.type === type && (status === undefined || condition.status === status),
   );
+}
+
+/** The first of these states, such as `Stalled=True`, that the object is in at its present generation. */
+export function firstCondition(object: KubeObject, states: string[]): Condition | undefined {
+  const current = conditionsOf(object.status).filter((one) => !lagging(object, one.observedGeneration));
+  return states.flatMap((state) => current.filter(({ type, status }) => `${type}=${status}` === state))[0];
 }
 
 /** `BackoffLimitExceeded: Job has reached the specified backoff limit` */

@@ -1,11 +1,18 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Resource } from '../cluster/discovery.ts';
+import { isBuiltIn } from '../cluster/kinds.ts';
 import { valueAt } from '../object/json.ts';
 import { Failure } from '../object/problem.ts';
 import { groupKind } from '../object/ref.ts';
 import type { KubeObject } from '../object/types.ts';
 import { traitsOf } from '../render/marks.ts';
-import { bindsOnFirstUse, classOfUnusedClaim, expectsStatus, lastStateOf } from './evidence.ts';
+import {
+  bindsOnFirstUse,
+  classOfUnusedClaim,
+  expectsStatus,
+  lastStateOf,
+  unansweredChangeOf,
+} from './evidence.ts';
 import type { Health } from './health.ts';
 import { healthOf, type Check } from './readiness.ts';
 import type { Subject } from './types.ts';
@@ -18,7 +25,7 @@ export interface Verdict {
   otherwise?: { afterMs: number; health: Decided };
 }
 
-/** How long after its creation a custom resource with no status is waited for. */
+/** How long a controller is given to report on a custom resource that was created or changed. */
 const FIRST_STATUS_MS = 5000;
 
 /** Decides the health of one wait's subjects: by their status, and by the cluster where that is not enough. */
@@ -37,7 +44,10 @@ export class Judge {
   }
 
   async resourceOf({ ref, body, origin }: Subject): Promise<Resource> {
-    const version = body.apiVersion.split('/').pop();
+    // A rule is written for the manifest's version. Our own checks read the preferred one, since an old
+    // version, such as autoscaling/v1, can lack conditions.
+    const isOwnCheck = isBuiltIn(ref.group) && !this.#rules.has(groupKind(ref));
+    const version = isOwnCheck ? undefined : body.apiVersion.split('/').pop();
     for (const fresh of [false, true]) {
       const discovery = await this.#cluster.discover(fresh);
       const resource = discovery.find(ref, version) ?? discovery.find(ref);
@@ -49,7 +59,15 @@ export class Judge {
 
   async present(subject: Subject, resource: Resource, live: KubeObject): Promise<Verdict> {
     const health = this.#healthOf(subject, live);
-    if (health.state === 'unreported') return this.#unreported(resource, live);
+    if (health.state === 'unreported') return this.#unreported(resource, live, health.reason);
+    const isConventional = !isBuiltIn(resource.group) && !this.#rules.has(groupKind(resource));
+    const changedAt = isConventional ? unansweredChangeOf(subject, live) : undefined;
+    if (changedAt !== undefined) {
+      // The status is about the spec before, so neither its success nor its failure counts.
+      return health.state === 'healthy'
+        ? this.#awaitReport(changedAt, 'its controller has not reported since it was changed')
+        : { health: { state: 'progressing', message: health.message } };
+    }
     // A failure that is older than a write to another object, say a missing Secret, may be what that write
     // fixes. Versions of two kinds do not compare on every cluster, but a wrong guess only waits longer.
     if (
@@ -75,8 +93,9 @@ export class Judge {
     const end = last && this.#endOf(subject, last);
     if (end) return { health: end };
     if (isJob && !last && valueAt(subject.body, 'spec', 'ttlSecondsAfterFinished') !== undefined) {
-      const note = 'it finished and deleted itself (ttlSecondsAfterFinished) before its result could be read';
-      return { health: { state: 'healthy', note } };
+      const unverified =
+        'it finished and deleted itself (ttlSecondsAfterFinished) before its result could be read';
+      return { health: { state: 'healthy', unverified } };
     }
     return { health: { state: 'failed', message: 'it was deleted before it became healthy', final: true } };
   }
@@ -95,19 +114,19 @@ export class Judge {
     return healthOf(live, { rule: this.#rules.get(groupKind(ref)), hook: traitsOf(body).hook !== undefined });
   }
 
-  /** Many kinds never get a status, so a controller is given a short while and then the report says so. */
-  async #unreported(resource: Resource, live: KubeObject): Promise<Verdict> {
-    if (!(await this.#ask(groupKind(resource), () => expectsStatus(this.#cluster, resource)))) {
-      return { health: { state: 'healthy' } };
-    }
-    const health: Decided = { state: 'healthy', note: 'no controller has reported on it' };
-    const age = this.#cluster.now() - Date.parse(live.metadata.creationTimestamp ?? '');
-    const afterMs = Math.min(FIRST_STATUS_MS - age, this.#deadline - Date.now());
+  async #unreported(resource: Resource, live: KubeObject, reason: string): Promise<Verdict> {
+    const isStatusless =
+      !live.status && !(await this.#ask(groupKind(resource), () => expectsStatus(this.#cluster, resource)));
+    if (isStatusless) return { health: { state: 'healthy' } };
+    return this.#awaitReport(Date.parse(live.metadata.creationTimestamp ?? ''), reason);
+  }
+
+  /** A controller may never report, so it is given a short while, and then the object is not verified. */
+  #awaitReport(since: number, reason: string): Verdict {
+    const health: Decided = { state: 'healthy', unverified: reason };
+    const afterMs = Math.min(since + FIRST_STATUS_MS - this.#cluster.now(), this.#deadline - Date.now());
     if (!(afterMs > 0)) return { health };
-    return {
-      health: { state: 'progressing', message: 'no controller has reported on it yet' },
-      otherwise: { afterMs, health },
-    };
+    return { health: { state: 'progressing', message: reason }, otherwise: { afterMs, health } };
   }
 
   #ask(question: string, answer: () => Promise<boolean>): Promise<boolean> {

@@ -60,6 +60,9 @@ export const KNOWN_RULES: HealthRule[] = [
   ...rules('monitoring.coreos.com', ['Prometheus', 'PrometheusAgent', 'Alertmanager', 'ThanosRuler'], {
     healthy: `${is('Available')} && !${is('Reconciled', 'False')}`,
   }),
+  ...rules('pkg.crossplane.io', ['Provider', 'Configuration', 'Function'], {
+    healthy: `${is('Installed')} && ${is('Healthy')}`,
+  }),
   ...rules('gateway.networking.k8s.io', ['GatewayClass'], { healthy: is('Accepted') }),
   ...rules('gateway.networking.k8s.io', ['Gateway'], {
     healthy: `${is('Programmed')} && !${is('Accepted', 'False')}`,

@@ -1,16 +1,26 @@
-import { isBuiltIn } from '../cluster/kinds.ts';
-import { isMap, valueAt } from '../object/json.ts';
+import { hasNoStatus, isBuiltIn } from '../cluster/kinds.ts';
+import { valueAt } from '../object/json.ts';
 import { groupKind, refOf } from '../object/ref.ts';
 import type { KubeObject, ObjectRef } from '../object/types.ts';
 import {
-  conditionOf,
-  conditionsOf,
-  describeCondition,
-  HEALTHY,
-  lagging,
-  progressing,
-  type Health,
-} from './health.ts';
+  admissionPolicyHealth,
+  apiServiceHealth,
+  attachmentHealth,
+  autoscalerHealth,
+  budgetHealth,
+  claimHealth,
+  cronJobHealth,
+  definitionHealth,
+  deviceClaimHealth,
+  healthyUnless,
+  ingressHealth,
+  migrationHealth,
+  serviceHealth,
+  signingRequestHealth,
+  volumeHealth,
+} from './built-in.ts';
+import { conventionalHealth } from './conventions.ts';
+import { HEALTHY, progressing, type Health } from './health.ts';
 import { deploymentHealth, jobHealth, podHealth, replicaSetHealth, setHealth } from './workloads.ts';
 
 /** A kind's rule. `hook` says that the object must run to its end. */
@@ -27,13 +37,28 @@ const BUILT_IN: Record<string, Check> = {
   '/PersistentVolumeClaim': claimHealth,
   '/Service': serviceHealth,
   'apiextensions.k8s.io/CustomResourceDefinition': definitionHealth,
+  'apiregistration.k8s.io/APIService': apiServiceHealth,
+  'autoscaling/HorizontalPodAutoscaler': autoscalerHealth,
+  'policy/PodDisruptionBudget': budgetHealth,
+  'batch/CronJob': cronJobHealth,
+  'networking.k8s.io/Ingress': ingressHealth,
+  'networking.k8s.io/ServiceCIDR': healthyUnless('Ready=False'),
+  '/Node': healthyUnless('Ready=False', 'Ready=Unknown'),
+  '/PersistentVolume': volumeHealth,
+  'storage.k8s.io/VolumeAttachment': attachmentHealth,
+  'certificates.k8s.io/CertificateSigningRequest': signingRequestHealth,
+  'certificates.k8s.io/PodCertificateRequest': signingRequestHealth,
+  'admissionregistration.k8s.io/ValidatingAdmissionPolicy': admissionPolicyHealth,
+  'flowcontrol.apiserver.k8s.io/FlowSchema': healthyUnless('Dangling=True'),
+  'resource.k8s.io/ResourceClaim': deviceClaimHealth,
+  'storagemigration.k8s.io/StorageVersionMigration': migrationHealth,
 };
 
 /** Whether Pilotboat, with no rule given, needs to read an object to tell that it is healthy. */
 export function hasHealth(ref: ObjectRef, body?: KubeObject): boolean {
   const key = groupKind(ref);
   if (key === '/Service' && body) return valueAt(body, 'spec', 'type') === 'LoadBalancer';
-  return key in BUILT_IN || !isBuiltIn(ref.group);
+  return key in BUILT_IN || !(isBuiltIn(ref.group) || hasNoStatus(ref));
 }
 
 /** The health of an object, from the object alone. */
@@ -48,42 +73,4 @@ export function healthOf(
   // A Job's end counts even while it deletes itself.
   const ended = key === 'batch/Job' && health.state !== 'progressing';
   return object.metadata.deletionTimestamp && !ended ? progressing('it is terminating') : health;
-}
-
-function claimHealth(claim: KubeObject): Health {
-  const phase = valueAt<string>(claim, 'status', 'phase');
-  if (phase === 'Lost') return { state: 'failed', message: 'its volume is lost' };
-  return phase === 'Bound' ? HEALTHY : progressing('it is not bound to a volume');
-}
-
-function serviceHealth(service: KubeObject): Health {
-  const waits = valueAt(service, 'spec', 'type') === 'LoadBalancer';
-  return waits && !valueAt(service, 'status', 'loadBalancer', 'ingress', 0)
-    ? progressing('its load balancer has no address')
-    : HEALTHY;
-}
-
-function definitionHealth(definition: KubeObject): Health {
-  const conflict = conditionOf(definition, 'NamesAccepted', 'False');
-  if (conflict) return { state: 'failed', message: describeCondition(conflict) };
-  return conditionOf(definition, 'Established', 'True') ? HEALTHY : progressing('it is not established');
-}
-
-/** The conditions that most controllers set, by kstatus's convention and its neighbours. */
-function conventionalHealth(object: KubeObject): Health {
-  if (!isMap(object.status) || Object.keys(object.status).length === 0) return { state: 'unreported' };
-  const behind = lagging(object, object.status.observedGeneration);
-  if (behind) return behind;
-  const main = ['Ready', 'Available', 'Succeeded'].map((type) => conditionOf(object, type)).find(Boolean);
-  const current = conditionsOf(object.status).filter((one) => !lagging(object, one.observedGeneration));
-  const among = (...states: string[]): string | undefined =>
-    current.filter(({ type, status }) => states.includes(`${type}=${status}`)).map(describeCondition)[0];
-  const failure = among('Stalled=True') ?? (main?.type === 'Succeeded' && among('Succeeded=False'));
-  if (failure) return { state: 'failed', message: failure };
-  const stale = lagging(object, main?.observedGeneration);
-  if (stale) return stale;
-  if (main && main.status !== 'True') return progressing(describeCondition(main));
-  const trouble =
-    among('Reconciling=True', 'Synced=False') ?? (!main && among('Failed=True', 'Degraded=True'));
-  return trouble ? progressing(trouble) : HEALTHY;
 }

@@ -34,6 +34,10 @@ export function remedyFor(ref: ObjectRef, live: KubeObject | undefined): string 
   const kind = groupKind(ref);
   if (kind === '/PersistentVolumeClaim')
     return 'Check that its StorageClass exists and that its provisioner runs.';
+  if (kind === 'apiregistration.k8s.io/APIService')
+    return 'Check that its Service exists and has a ready pod.';
+  if (kind === 'autoscaling/HorizontalPodAutoscaler')
+    return 'Check its scaleTargetRef and metrics, and that no other autoscaler selects the same pods.';
   if (kind === '/Service') return 'Check that the cluster runs a load balancer controller.';
   if (kind === 'apps/Deployment' && valueAt(live, 'spec', 'paused')) {
     return `Resume it: kubectl rollout resume deployment ${ref.name} -n ${ref.namespace}`;

@@ -9,6 +9,14 @@ export interface Subject {
   /** What was applied, and the `resourceVersion` of that write: for a Job that deletes itself when done. */
   body: KubeObject;
   writtenAt?: string;
+  /** This deploy made that write. */
+  justWritten?: boolean;
+}
+
+/** An object that counts as healthy with no evidence that it is. */
+export interface Unverified {
+  object: ObjectRef;
+  reason: string;
 }
 
 export interface WaitOptions {
@@ -21,7 +29,7 @@ export interface WaitOptions {
 }
 
 export type WaitResult =
-  | { state: 'healthy'; notes: string[] }
+  | { state: 'healthy'; notes: string[]; unverified: Unverified[] }
   /** `failed` lists the objects that cannot recover, such as a failed Job, as against those that timed out. */
   | { state: 'unhealthy'; problems: Problem[]; failed: ObjectRef[] }
   | { state: 'paused' };

@@ -1,11 +1,13 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import { groupKind, nameOf } from '../object/ref.ts';
+import type { KubeObject } from '../object/types.ts';
+import { traitsOf } from '../render/marks.ts';
 import { Judge } from './judge.ts';
 import { hasHealth } from './readiness.ts';
 import { rulesFor } from './rules.ts';
 import { Survey } from './survey.ts';
 import { until } from './until.ts';
-import type { Subject, WaitOptions, WaitResult } from './types.ts';
+import type { Subject, Unverified, WaitOptions, WaitResult } from './types.ts';
 
 export { waitUntilGone } from './gone.ts';
 
@@ -20,7 +22,9 @@ export async function waitForHealth(
     subjects.map(({ ref }) => ref),
     options.rules,
   );
-  const judged = subjects.filter(({ ref, body }) => rules.has(groupKind(ref)) || hasHealth(ref, body));
+  const judged = subjects.filter(
+    ({ ref, body }) => (rules.has(groupKind(ref)) || hasHealth(ref, body)) && !isDeclaredHealthy(body),
+  );
   const survey = new Survey(cluster, judged, new Judge(cluster, subjects, rules, deadline), options);
   const failures = (): Subject[] =>
     [...survey.waiting].filter((subject) => survey.findings.get(subject)?.health.state === 'failed');
@@ -31,15 +35,25 @@ export async function waitForHealth(
   if (failures().length === 0 && !(watched && paused())) await survey.run();
 
   if (survey.waiting.size === 0) {
-    const notes = judged.flatMap((subject) => {
+    const notes: string[] = [];
+    const unverified: Unverified[] = [];
+    for (const subject of judged) {
       const { health } = survey.findings.get(subject)!;
-      return health.state === 'healthy' && health.note ? [`${nameOf(subject.ref)}: ${health.note}.`] : [];
-    });
-    return { state: 'healthy', notes };
+      if (health.state !== 'healthy') continue;
+      if (health.note) notes.push(`${nameOf(subject.ref)}: ${health.note}.`);
+      if (health.unverified) unverified.push({ object: subject.ref, reason: health.unverified });
+    }
+    return { state: 'healthy', notes, unverified };
   }
   const failed = failures();
   if (failed.length === 0 && paused()) return { state: 'paused' };
   const { diagnose } = await import('./diagnose.ts');
   const problems = await diagnose(cluster, failed.length > 0 ? failed : [...survey.waiting], survey.findings);
   return { state: 'unhealthy', problems, failed: failed.map(({ ref }) => ref) };
+}
+
+/** A hook must still run to its end. */
+function isDeclaredHealthy(body: KubeObject): boolean {
+  const { healthy, hook } = traitsOf(body);
+  return healthy === true && !hook;
 }

@@ -89,6 +89,9 @@ export function podHealth(pod: KubeObject, hook: boolean): Health {
   if (phase === 'Succeeded') return HEALTHY;
   if (phase === 'Failed') return { state: 'failed', message: 'it failed', final: true };
   if (hook) return progressing('it has not finished');
+  const resize = conditionOf(pod, 'PodResizePending', 'True');
+  if (resize?.reason === 'Infeasible' && !lagging(pod, resize.observedGeneration))
+    return { state: 'failed', message: `it cannot be resized (${reasonOf(resize)})` };
   const ready = conditionOf(pod, 'Ready', 'True');
   if (!ready) return progressing('it is not ready');
   return lagging(pod, valueAt(pod, 'status', 'observedGeneration')) ?? HEALTHY;

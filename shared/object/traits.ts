@@ -30,6 +30,8 @@ export interface Traits {
   keepOnDelete?: string;
   /** It may be deleted although it holds data. */
   disposable?: true;
+  /** It has no status to wait for, so it is healthy once written. */
+  healthy?: true;
   /** Objects that must be healthy before it is written. */
   dependsOn?: ObjectRef[];
 }

@@ -26,6 +26,8 @@ export interface Owned extends ObjectRef {
   pvcs?: string[];
   /** A Job that was seen to complete, and then deletes itself. */
   finished?: true;
+  /** Why the last wait had no evidence that it is healthy. */
+  unverified?: string;
   /** Why it stays although the app no longer renders it. */
   kept?: string;
   /** Its deletion has been decided, and started unless it is `kept` for now. Cleanup may finish it. */

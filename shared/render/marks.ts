@@ -183,6 +183,7 @@ const MARKS = new Map<string, Translator>([
   ],
   [`${OURS}replace`, flag({ replace: 'immutable' }, AS_ALWAYS)],
   [`${OURS}prune`, flag({ disposable: true }, KEEP)],
+  [`${OURS}healthy`, flag({ healthy: true }, AS_ALWAYS)],
   [`${OURS}shared`, flag({ shared: true }, AS_ALWAYS)],
   [DECRYPT_ANNOTATION, flag(AS_ALWAYS, AS_ALWAYS)],
 

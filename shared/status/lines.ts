@@ -1,3 +1,4 @@
+import { describeUnverified } from '../health/unverified.ts';
 import { nameOf } from '../object/ref.ts';
 import { paint, plain, problemLines, table } from '../report/terminal.ts';
 import type { AppStatus, Unread, WorkloadStatus } from './types.ts';
@@ -28,6 +29,7 @@ export function appLines(status: AppStatus): string[] {
     }),
     ...status.missing.map((ref) => `${nameOf(ref)} is missing`),
     ...status.kept.map(({ reason, ...ref }) => `${nameOf(ref)} is kept: ${reason}`),
+    ...status.unverified.map(describeUnverified),
     ...status.unread.map(describeUnread),
   ];
   const sections = [
@@ -42,28 +44,32 @@ export function appLines(status: AppStatus): string[] {
 /** Every app, a line each. */
 export function overviewLines(apps: AppStatus[]): string[] {
   if (apps.length === 0) return ['This cluster has no apps.'];
-  const rows = apps.map(({ app, state, target, release, hold, attempt, workloads, missing, unread }) => {
-    // A Job counts completions, not replicas.
-    const running = workloads.filter(({ kind }) => kind !== 'Job');
-    const sum = (field: 'ready' | 'desired'): number => running.reduce((total, one) => total + one[field], 0);
-    const kinds = [...new Set(unread.map(({ kind }) => kind))];
-    const notes = [
-      hold && `${HOLDS[hold.kind]} by ${hold.by}`,
-      missing.length > 0 && `${missing.length} missing`,
-      kinds.length > 0 && `unread: ${kinds.join(', ')}`,
-    ];
-    const ready = running.length > 0 ? `${sum('ready')}/${sum('desired')}` : '-';
-    const last = attempt?.outcome ?? '-';
-    return [
-      app,
-      state,
-      ready,
-      `${release?.number ?? '-'}`,
-      last,
-      target ?? '-',
-      notes.filter(Boolean).join('; '),
-    ];
-  });
+  const rows = apps.map(
+    ({ app, state, target, release, hold, attempt, workloads, missing, unread, unverified }) => {
+      // A Job counts completions, not replicas.
+      const running = workloads.filter(({ kind }) => kind !== 'Job');
+      const sum = (field: 'ready' | 'desired'): number =>
+        running.reduce((total, one) => total + one[field], 0);
+      const kinds = [...new Set(unread.map(({ kind }) => kind))];
+      const notes = [
+        hold && `${HOLDS[hold.kind]} by ${hold.by}`,
+        missing.length > 0 && `${missing.length} missing`,
+        unverified.length > 0 && `${unverified.length} not verified`,
+        kinds.length > 0 && `unread: ${kinds.join(', ')}`,
+      ];
+      const ready = running.length > 0 ? `${sum('ready')}/${sum('desired')}` : '-';
+      const last = attempt?.outcome ?? '-';
+      return [
+        app,
+        state,
+        ready,
+        `${release?.number ?? '-'}`,
+        last,
+        target ?? '-',
+        notes.filter(Boolean).join('; '),
+      ];
+    },
+  );
   return table([['APP', 'STATE', 'READY', 'RELEASE', 'LAST ATTEMPT', 'TARGET', 'NOTES'], ...rows]);
 }
 

@@ -1,11 +1,21 @@
 import { NAMESPACES, PODS } from '../cluster/resources.ts';
+import { unverifiedIn } from '../health/unverified.ts';
 import { idOf } from '../object/ref.ts';
 import type { AppRecord } from '../release/types.ts';
 import type { Mirror } from './mirror.ts';
 import type { AppStatus, PodStatus, Unread, WorkloadStatus } from './types.ts';
 
 export function absentApp(app: string): AppStatus {
-  return { app, state: 'absent', workloads: [], terminating: [], missing: [], kept: [], unread: [] };
+  return {
+    app,
+    state: 'absent',
+    workloads: [],
+    terminating: [],
+    missing: [],
+    kept: [],
+    unread: [],
+    unverified: [],
+  };
 }
 
 /** Sets an app's record beside what the cluster has. */
@@ -40,7 +50,7 @@ export function summarize(record: AppRecord, mirror: Mirror, pods?: Map<string, 
   }
   status.terminating.push(...terminatingNamespaces(record, mirror));
   const state = going || status.terminating.length > 0 ? 'terminating' : present ? 'present' : 'absent';
-  return { ...status, state, unread: [...unread] };
+  return { ...status, state, unread: [...unread], unverified: unverifiedIn(record.objects) };
 }
 
 /** A Namespace takes the app's objects with it, and is terminating before any of them is. */

@@ -1,3 +1,4 @@
+import type { Unverified } from '../health/types.ts';
 import type { Problem } from '../object/problem.ts';
 import type { ObjectRef } from '../object/types.ts';
 import type { Attempt, Hold, ReleaseSummary } from '../release/types.ts';
@@ -40,6 +41,8 @@ export interface AppStatus {
   /** No longer rendered, but not deleted either. */
   kept: (ObjectRef & { reason: string })[];
   unread: Unread[];
+  /** What the last wait for health passed with no evidence. */
+  unverified: Unverified[];
 }
 
 export interface StatusReport {

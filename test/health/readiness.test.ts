@@ -14,6 +14,16 @@ const TYPES = {
   Ingress: 'networking.k8s.io/v1',
   CustomResourceDefinition: 'apiextensions.k8s.io/v1',
   VolumeSnapshot: 'snapshot.storage.k8s.io/v1',
+  APIService: 'apiregistration.k8s.io/v1',
+  HorizontalPodAutoscaler: 'autoscaling/v2',
+  PodDisruptionBudget: 'policy/v1',
+  CertificateSigningRequest: 'certificates.k8s.io/v1',
+  ValidatingAdmissionPolicy: 'admissionregistration.k8s.io/v1',
+  FlowSchema: 'flowcontrol.apiserver.k8s.io/v1',
+  VolumeAttachment: 'storage.k8s.io/v1',
+  ResourceClaim: 'resource.k8s.io/v1',
+  StorageVersionMigration: 'storagemigration.k8s.io/v1beta1',
+  ServiceMonitor: 'monitoring.coreos.com/v1',
   Widget: 'example.com/v1',
 };
 
@@ -41,6 +51,8 @@ const written = (time, field = 'f:template') =>
 const exceeded = `conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded, lastUpdateTime: "2026-01-01T10:10:00Z"}]`;
 const condition = (type, status, more = '') =>
   `status: {conditions: [{type: ${type}, status: "${status}", ${more}}]}`;
+const conditions = (...states) =>
+  `status: {conditions: [${states.map((state) => state.replace(/(.*)=(.*)/, '{type: $1, status: "$2"}'))}]}`;
 const deleted = 'metadata: {deletionTimestamp: "2026-01-01T00:00:00Z"}';
 
 // prettier-ignore
@@ -84,7 +96,7 @@ test.each([
   ['CustomResourceDefinition', 'that is established', condition('Established', 'True'), /^healthy$/],
   ['CustomResourceDefinition', 'whose names are taken', condition('NamesAccepted', 'False'), /^failed/],
   ['Widget', 'with no status', 'status: {}', /^unreported$/],
-  ['Widget', 'with a status of its own design', 'status: {phase: Odd}', /^healthy$/],
+  ['Widget', 'with a status of its own design', 'status: {phase: Odd}', /^unreported$/],
   ['Widget', 'that is ready', condition('Ready', 'True'), /^healthy$/],
   ['Widget', 'that is not ready', condition('Ready', 'False', 'reason: NoDisk, message: full'), /^progressing: Ready is False \(NoDisk: full\)/],
   ['Widget', 'that is not available', condition('Available', 'Unknown'), /^progressing/],
@@ -93,6 +105,43 @@ test.each([
   ['Widget', 'that is reconciling', condition('Reconciling', 'True'), /^progressing/],
   ['Widget', 'that is stalled', condition('Stalled', 'True'), /^failed/],
   ['Widget', 'that did not succeed', condition('Succeeded', 'False'), /^failed/],
+  ['Widget', 'that ACK gave up on', conditions('ACK.Terminal=True', 'ACK.ResourceSynced=False'), /^failed: ACK.Terminal/],
+  ['Widget', 'that ACK is creating', conditions('ACK.ResourceSynced=False'), /^progressing/],
+  ['Widget', 'that ACK will try again', conditions('ACK.ResourceSynced=True', 'ACK.Recoverable=True'), /^progressing/],
+  ['Widget', 'that ACK has synced', conditions('ACK.Terminal=False', 'ACK.ResourceSynced=True'), /^healthy$/],
+  ['Widget', 'that Crossplane cannot update', conditions('Ready=True', 'Synced=True', 'LastAsyncOperation=False'), /^progressing: LastAsync/],
+  ['Widget', 'that Crossplane has only synced', `metadata: {finalizers: [finalizer.managedresource.crossplane.io]}, ${conditions('Synced=True')}`, /^progressing/],
+  ['Widget', 'that only ever says Synced', conditions('Synced=True'), /^healthy$/],
+  ['Widget', 'that was ready, and then not', conditions('Ready=True', 'Ready=False'), /^progressing/],
+  ['Widget', 'that was stalled, and then ready', conditions('Stalled=True', 'Ready=False', 'Stalled=False', 'Ready=True'), /^healthy$/],
+  ['Widget', 'whose phase is a failure', 'status: {phase: PartiallyFailed, message: no disk}', /^failed: its phase is PartiallyFailed \(no disk\)/],
+  ['Widget', 'whose state is an error', 'status: {state: ERROR}', /^failed/],
+  ['Widget', 'that is failing over', 'status: {phase: Failing over}', /^unreported$/],
+  ['Widget', 'that runs', 'status: {phase: Running}', /^healthy$/],
+  ['Widget', 'that was seen and is pending', 'status: {observedGeneration: 2, phase: Pending}', /^unreported$/],
+  ['VolumeSnapshot', 'with an error', 'status: {readyToUse: false, error: {message: no class}}', /^progressing: .*no class/],
+  ['VolumeSnapshot', 'that can be used', 'status: {readyToUse: true}', /^healthy$/],
+  ['APIService', 'that is down', condition('Available', 'False', 'reason: ServiceNotFound'), /^progressing: .*ServiceNotFound/],
+  ['APIService', 'that is up', condition('Available', 'True'), /^healthy$/],
+  ['HorizontalPodAutoscaler', 'with no target', condition('AbleToScale', 'False', 'reason: FailedGetScale'), /^progressing/],
+  ['HorizontalPodAutoscaler', 'with a rival', condition('ScalingActive', 'False', 'reason: AmbiguousSelector'), /^progressing/],
+  ['HorizontalPodAutoscaler', 'with no metrics', condition('ScalingActive', 'False', 'reason: FailedGetResourceMetric'), /^healthy: ScalingActive/],
+  ['PodDisruptionBudget', 'that cannot be worked out', condition('DisruptionAllowed', 'False', 'reason: SyncFailed'), /^progressing/],
+  ['PodDisruptionBudget', 'with no pod to spare', condition('DisruptionAllowed', 'False', 'reason: InsufficientPods'), /^healthy: it allows no/],
+  ['Ingress', 'with no controller', 'status: {loadBalancer: {}}', /^healthy: no ingress controller/],
+  ['Ingress', 'with a broken port', 'status: {loadBalancer: {ingress: [{ports: [{port: 443, error: NoCertificate}]}]}}', /^progressing: .*NoCertificate/],
+  ['CronJob', 'whose last run failed', 'status: {lastScheduleTime: "2026-01-02T00:00:00Z", lastSuccessfulTime: "2026-01-01T00:00:00Z"}', /^healthy: its last run/],
+  ['PersistentVolume', 'that failed', 'status: {phase: Failed, message: no deleter}', /^failed: .*no deleter/],
+  ['PersistentVolumeClaim', 'that cannot grow', 'status: {phase: Bound, allocatedResourceStatuses: {storage: ControllerResizeInfeasible}}', /^failed/],
+  ['PersistentVolumeClaim', 'that is growing', 'status: {phase: Bound, conditions: [{type: Resizing, status: "True"}]}', /^healthy: Resizing/],
+  ['Pod', 'that cannot be resized', condition('PodResizePending', 'True', 'reason: Infeasible'), /^failed/],
+  ['CertificateSigningRequest', 'that was denied', condition('Denied', 'True'), /^failed/],
+  ['ValidatingAdmissionPolicy', 'with a type error', 'status: {typeChecking: {expressionWarnings: [{fieldRef: spec.x}]}}', /^healthy: spec.x/],
+  ['FlowSchema', 'with no priority level', condition('Dangling', 'True'), /^progressing/],
+  ['VolumeAttachment', 'with an error', 'status: {attachError: {message: busy}}', /^progressing: .*busy/],
+  ['ResourceClaim', 'with a broken device', 'status: {devices: [{conditions: [{type: Ready, status: "False"}]}]}', /^progressing/],
+  ['StorageVersionMigration', 'that failed', condition('Failed', 'True'), /^failed/],
+  ['Node', 'that is down', condition('Ready', 'Unknown'), /^progressing/],
 ])('a %s %s', (kind, _, fields, expected) => {
   expect(verdict(kind, fields)).toMatch(expected);
 });
@@ -105,7 +154,9 @@ test('a hook must run to its end', () => {
 
 test('only kinds that have a health need to be read', () => {
   const reads = (kind, fields = '') => hasHealth(refOf(object(kind, fields)), object(kind, fields));
-  expect(['ConfigMap', 'CronJob', 'Ingress', 'Service'].filter((kind) => reads(kind))).toEqual([]);
+  expect(
+    ['ConfigMap', 'CronJob', 'Ingress', 'Service', 'ServiceMonitor'].filter((kind) => reads(kind)),
+  ).toEqual(['CronJob', 'Ingress']);
   expect([reads('Service', 'spec: {type: LoadBalancer}'), reads('Widget'), reads('VolumeSnapshot')]).toEqual([
     true,
     true,
@@ -114,7 +165,7 @@ test('only kinds that have a health need to be read', () => {
 });
 
 test('no status that a custom resource can have makes the check throw', () => {
-  const conditions = fc.array(
+  const lists = fc.array(
     fc.oneof(
       fc.jsonValue(),
       fc.record({ type: fc.constantFrom('Ready', 'Stalled'), status: fc.string(), reason: fc.string() }),
@@ -122,7 +173,7 @@ test('no status that a custom resource can have makes the check throw', () => {
   );
   fc.assert(
     fc.property(
-      fc.oneof(fc.jsonValue(), fc.record({ conditions: fc.oneof(conditions, fc.jsonValue()) })),
+      fc.oneof(fc.jsonValue(), fc.record({ conditions: fc.oneof(lists, fc.jsonValue()) })),
       (status) => {
         expect(healthOf({ ...object('Widget', ''), status }).state).toMatch(
           /^(healthy|progressing|failed|unreported)$/,

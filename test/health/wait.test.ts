@@ -7,7 +7,7 @@ import { newApp, report } from './subjects.ts';
 import { confinedTo, defineKind, logging, newNamespace, patch, put, read, remove } from './support.ts';
 
 const apiVersion = `${uniqueName('health')}.example.com/v1`;
-const HEALTHY = { state: 'healthy', notes: [] };
+const HEALTHY = { state: 'healthy', notes: [], unverified: [] };
 const ready = (status) => ({ status: { conditions: [{ type: 'Ready', status }] } });
 /** With no status subresource, a test can write a Widget's status along with the rest. */
 const widget = (name, status, metadata) => ({
@@ -111,7 +111,8 @@ test.concurrent(
     const untouched = await bare('Gadget', 'untouched');
     const noted = {
       state: 'healthy',
-      notes: [expect.stringMatching(/untouched: no controller has reported on it/)],
+      notes: [],
+      unverified: [{ object: untouched.ref, reason: 'no controller has reported on it' }],
     };
     expect(await wait([untouched])).toEqual(noted);
     const { cluster, requests } = logging();

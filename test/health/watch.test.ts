@@ -99,6 +99,12 @@ test.concurrent('a restart of the API server, which forgets history, is outlaste
     await waitForHealth(cluster, [subject], { app: 'any', rules: [], deadline: Date.now() + 60_000 }),
   ).toEqual({
     state: 'healthy',
-    notes: [expect.stringMatching(/deleted itself .* before its result could be read/)],
+    notes: [],
+    unverified: [
+      {
+        object: subject.ref,
+        reason: expect.stringMatching(/deleted itself .* before its result could be read/),
+      },
+    ],
   });
 });

@@ -5,7 +5,7 @@ import { eventually } from '../support/eventually.ts';
 import { job, newApp, podSpec, report, workload } from './subjects.ts';
 import { confinedTo, put, read, remove } from './support.ts';
 
-const HEALTHY = { state: 'healthy', notes: [] };
+const HEALTHY = { state: 'healthy', notes: [], unverified: [] };
 const liveOf = ({ body, ref }) => read(body, ref.namespace, ref.name);
 const podsIn = async (namespace) => (await testCluster().list(PODS, { namespace })).items;
 
