@@ -20,9 +20,11 @@ const setups = fc.record({
 });
 
 /** Only what can make a difference to this setup is drawn. */
-function stepsFor({ chart, database, crd }: Setup) {
+function stepsFor({ chart, database, crd, pushing }: Setup) {
   const edit = fc.constantFrom(
-    ...['image', 'image', 'optional', 'optional', 'extra', 'rename web', 'rename app'],
+    ...['image', 'image', 'optional', 'optional', 'extra', 'rename web'],
+    // The CLI cannot tell a file whose only app was renamed from another file, and refuses.
+    pushing ? 'rename app' : 'rename web',
     ...(database
       ? ['scale up', 'scale up', 'scale down', 'scale down', 'whenScaled', 'whenDeleted', 'database']
       : []),

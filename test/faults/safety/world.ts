@@ -66,7 +66,9 @@ export class World {
     const acts = {
       push: () => this.#push(step),
       rollback: () => this.#rollBack(step),
-      heal: () => this.#operate((stage) => stage.drift({ apps: [app], heal: 'always' })),
+      heal: async () =>
+        (await this.#stage.record(app)) &&
+        this.#operate((stage) => stage.drift({ apps: [app], heal: 'always' })),
       delete: async () => {
         await this.#operate((stage) => stage.delete({ app }), { mayGo: (key) => key === 'Widget/w' });
         await this.#operate((stage) => stage.resume(app));
@@ -107,7 +109,9 @@ export class World {
     };
     const result = await this.#operate((stage) => stage.deployAll(undefined, options), { kill, mayGo });
     if (result === KILLED) return;
-    if (this.#commits.length === 2 && !flaw)
+    // A deploy that is always refused would break neither rule.
+    const served = this.#setup.crd === 'none' || CRD_STAGES[commit.crdStage][commit.widgetVersion];
+    if (!flaw && served && result.verdict !== 'held')
       assert.equal(result.verdict, 'succeeded', [result, ...result.apps].map(errorsOf).join('\n'));
     if (result.verdict !== 'succeeded') return;
     const [{ changes, warnings }] = result.apps;
