@@ -1,4 +1,5 @@
 import * as fc from 'fast-check';
+import { parseEvents } from 'js-yaml';
 import { parseJson } from '../../shared/object/json.ts';
 import { Failure } from '../../shared/object/problem.ts';
 import { writeYaml } from '../../shared/render/write.ts';
@@ -54,15 +55,16 @@ describe('YAML means what it means to kubectl', () => {
     await expectAsKubectl(`${HEAD}spec:\n${samples.map((text) => `  - ${text}: "${text}"\n`).join('')}`);
   });
 
-  test('for merges, tags, block text, and brackets and quotes over several lines', async () => {
+  test('for merges, tags, block text, and brackets and quotes that are not indented', async () => {
     const specs = [
       '\n  - &first {name: a, image: i}\n  - <<: *first\n    name: b',
       '\n  a: &a {x: 1, y: 1}\n  b: &b {y: 2, z: 2}\n  c: {<<: [*a, *b], z: 3}\n  d: {x: 1, <<: *a}\n  e: {"<<": *a}',
       '\n  a: &x 1\n  b: &y [*x]\n  c: &x 2\n  d: [*x, *y]',
-      '\n  a:\n  b:\t"x\ty"',
+      '\n  a:\n  b:\t[1,\t"x\ty"\t, {\tc: 2}]\n  d: [\n\t\t1,\t2]',
+      '\n  a: [apply, -f]#c\n  b: "x"#c',
       ' {a: 2, a: 2, __proto__: {b: 1}, constructor: 2}',
       ' [!!str 1, !!int "2", !!float 3, !!bool "yes", !!null "", !!binary aGk=, !mine 4, ! 5, !!str , !!timestamp 2024-01-02]',
-      '\n  args: [\n    "a",\n   "b"\n   ]\n  map: {\n   a: 1, # why\n   }\n  text: "one\n   two"\n  other: \'one\n\n   two\'',
+      '\n  args: [\n    "a",\n  "b"\n  ]\n  map: {\n  a: 1, # why\n}\n  text: "one\n  two"\n  other: \'one\n\n two\'',
       '\n  a: |\n    one\n     two\n\n  b: >-\n    one\n    two\n\n    three\n  c: |+\n    kept\n\n  d: |2\n      deep\n  e: one\n    two',
       '\n  a: "\\t\\u00e9\\x41\\_\\\n    b"\n  b: it\'s #not\n  c: a#b\n  d:\t1\n  ? e\n  : 2\n  f:\n  g: []',
       '\n  list:\n  - a\n  -\n  - - b\n  url: http://a:80/b?c=d\n  flow: [a:b, c: d, {e}]',
@@ -136,7 +138,7 @@ test('a key with two values is an error at its line, and an override of a merge 
 
 test('a field knows its line, or that of its nearest ancestor', () => {
   const [, document] = read(
-    'a: 1\r\n---\r\n# note\r\nspec:\r\n  list: [\r\n   1\r\n   ]\r\n  items:\r\n    - x: 1\r\n    - x: 2\r\n      z: 3\r\n',
+    'a: 1\r\n---\r\n# note\r\nspec:\r\n  list: [\r\n  1\r\n  ]\r\n  items:\r\n    - x: 1\r\n    - x: 2\r\n      z: 3\r\n',
   ).documents;
   const lines = [
     [],
@@ -152,16 +154,17 @@ test('a field knows its line, or that of its nearest ancestor', () => {
 test.each([
   ['a: 1\nb:\n\tc: 2\n', /^a.yaml:3: .*Indent with spaces/],
   ['a: 1\n  b: 2\n', /^a.yaml:2: this is not valid YAML/],
-  ['a: 1\nb: [1, 2\nc: 3\nd: 4\n', /^a.yaml:3: .*still open/],
-  ['a: 1\nb: "hunter2\nc: 3\n\nd: 4\n', /^a.yaml:3: .*still open/],
+  ['a: 1\nb: [1, 2\nc: 3\nd: 4\n', /^a.yaml:2: .*still open/],
+  ['a: 1\nb: "hunter2\nc: 3\n\nd: 4\n', /^a.yaml:2: .*still open/],
   ['a: 1\nb: [1, 2\n', /^a.yaml:2: .*still open/],
-  ['a: [\n 1\n ]\nb: 1\n c: 2\n', /^a.yaml:5: this is not valid YAML/],
-  ['a: [\n  1\n]\n', /^a.yaml:3: .*Indent this closing bracket/],
-  ['a: "hunter2\nmore"\n', /^a.yaml:2: .*indent its lines further/],
+  ['a: [\n1\n]\nb: 1\n c: 2\n', /^a.yaml:5: this is not valid YAML/],
+  ['a: [\n1\n]\nb: *hunter2\n', /^a.yaml:4: this alias names no anchor/],
+  ['a: [\n1\n]\nb: !hunter2^ x\n', /^a.yaml:4: .*tag/],
+  ['a: [\n1\n]\nb: 1\nb: hunter2\n', /^a.yaml:5: the key "b" stands twice/],
+  [`a: [\n1\n]\nb: ${'['.repeat(300)}${']'.repeat(300)}\n`, /^a.yaml:4: this is nested more than/],
   ['a: [apply, -f, -]\n', /^a.yaml:1: .*lone - in quotes/],
-  ['a: "hunter2"#note\n', /^a.yaml:1: .*space before the comment/],
+  ['a: |#note\n  hunter2\n', /^a.yaml:1: .*space before the comment/],
   ['a:\n|\n  hunter2\n', /^a.yaml:2: .*on the line of its key/],
-  ['a:\n  b: [1,\t2]\n', /^a.yaml:2: .*in place of the tab/],
   ['a: 1\nb: *hunter2\n', /^a.yaml:2: this alias names no anchor/],
   ['a: &a\n  b: *a\n', /^a.yaml:2: this alias names no anchor/],
   ['a: 1\nb: !hunter2^ x\n', /^a.yaml:2: .*tag/],
@@ -213,5 +216,40 @@ test('any text is read as JSON values, or refused at a line that it has', () => 
   fc.assert(fc.property(fc.array(fc.constantFrom(...tokens), { maxLength: 25, size: 'max' }), check), {
     seed: SEED,
     numRuns: 2000,
+  });
+});
+
+describe('a document that only the lenient parser takes', () => {
+  const LOOSE = 'loose: [\n]\n';
+
+  test('has the values and lines that it would have without the loose part', () => {
+    const tokens = [
+      ...['\n', '\n  ', '\n  - ', '\n  k: ', '\n    j: ', '\nb: ', '- ', '? ', ': ', ', ', ' #c\n  '],
+      ...['[', ']', '{', '}', '[k: 1]', '{k}', '&x ', '*x ', '*m ', '<<: ', '!!str ', '!t '],
+      ...['yes', '010', '"1"', "'n'", '|\n      1\n'],
+    ];
+    const seen = ({ value, lineOf }) => [value, lineOf(['b']), lineOf(['a', 'k'])];
+    const check = (parts) => {
+      const text = `m: &m {k: &x 0644}\na: ${parts.join('')}\n`;
+      let strict;
+      try {
+        parseEvents(text, {});
+        [strict] = read(`loose: [\n ]\n${text}`).documents;
+      } catch {
+        fc.pre(false);
+      }
+      expect(seen(read(LOOSE + text).documents[0])).toEqual(seen(strict));
+    };
+    fc.assert(fc.property(fc.array(fc.constantFrom(...tokens), { maxLength: 7 }), check), {
+      seed: SEED,
+      numRuns: 2000,
+    });
+  });
+
+  test('is held to the limit on aliases', async () => {
+    const levels = Array.from({ length: 30 }, (_, n) => `a${n + 1}: &a${n + 1} [*a${n}, *a${n}]\n`);
+    expect(await refusal(() => read(`${LOOSE}a0: &a0 ${'x'.repeat(10_000)}\n${levels.join('')}`))).toEqual([
+      expect.stringMatching(/with aliases written out/),
+    ]);
   });
 });

@@ -10,8 +10,8 @@ const IDENTITY_KEY = /^(?:apiVersion|kind|metadata):/gm;
 
 /**
  * One document of a chart's output as JSON, by Helm's own parser, or undefined if that refuses it too. Helm
- * takes YAML that the standard forbids, such as a closing bracket right under its key, and the user of a
- * published chart cannot correct it.
+ * takes a few forms that both our parsers refuse, such as a `|` right under its key, which `toYaml | indent`
+ * writes, and the user of a published chart cannot correct them.
  */
 export async function jsonByHelm({ workspace }: Job, document: string): Promise<string | undefined> {
   // Helm would keep only the last of two objects that ran together.

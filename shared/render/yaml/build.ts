@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { EVENT_ID, getScalarValue, SCALAR_STYLE, type Event, type ScalarEvent } from 'js-yaml';
+import { EVENT_ID, SCALAR_STYLE, type Event, type ScalarEvent } from 'js-yaml';
 import { cloneJson, isMap } from '../../object/json.ts';
 import { LIMITS } from '../../source/limits.ts';
 import type { Budget } from './budget.ts';
-import { lineFinder, tooDeep, YamlError, type Parsed } from './events.ts';
+import { lineFinder, scalarText, tooDeep, unknownAlias, YamlError, type Parsed } from './events.ts';
 import { keyOf, resolvePlain, resolveTagged } from './scalars.ts';
 
 const { ALIAS, MAPPING, POP, SCALAR, SEQUENCE } = EVENT_ID;
@@ -105,7 +105,7 @@ export class Builder {
   }
 
   #scalar(event: ScalarEvent): unknown {
-    const text = getScalarValue(this.#text, event);
+    const text = scalarText(this.#text, event);
     this.#budget.bytes += text.length;
     if (event.valueStart >= 0) this.#offset = event.valueStart;
     if (event.tagStart < 0) return event.style === PLAIN ? resolvePlain(text) : text;
@@ -158,7 +158,7 @@ export class Builder {
       value = this.#scalar(event);
     } else value = this.#node(depth);
     if (typeof value === 'string') return value;
-    const key = keyOf(value, event.type === SCALAR ? getScalarValue(this.#text, event) : `${value}`);
+    const key = keyOf(value, event.type === SCALAR ? scalarText(this.#text, event) : `${value}`);
     if (key === undefined)
       throw this.#error('a key must be text, a number or a boolean', 'Put it in quotes.');
     return key;
@@ -190,10 +190,7 @@ export class Builder {
 
   #alias(name: string, depth: number): unknown {
     const anchor = this.#anchors?.get(name);
-    if (!anchor) {
-      const cause = 'this alias names no anchor that ends above it in the same document';
-      throw this.#error(cause, 'If it is text that starts with *, put it in quotes.');
-    }
+    if (!anchor) throw unknownAlias(this.lineAt(this.#offset));
     this.#budget.bytes += anchor.bytes;
     this.#budget.values += anchor.values;
     this.#checkBudget();

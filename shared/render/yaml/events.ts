@@ -1,6 +1,7 @@
-import { parseEvents, YAMLException, type Event } from 'js-yaml';
+import { getScalarValue, parseEvents, YAMLException, type Event, type ScalarEvent } from 'js-yaml';
 import { formatCount } from '../../report/numbers.ts';
 import { LIMITS } from '../../source/limits.ts';
+import { parseLeniently, type Refusal } from './lenient.ts';
 
 /** Something wrong at a line of the text that was parsed, counted from 0. It never quotes a value. */
 export class YamlError extends Error {
@@ -33,32 +34,48 @@ const STRAYS = [
 const REMEDIES: { before: RegExp; after: RegExp; remedy: string }[] = [
   { before: /^ *\t/, after: /^/, remedy: 'Indent with spaces, not tabs.' },
   { before: /^ *$/, after: /^\t/, remedy: 'Indent with spaces, not tabs.' },
-  { before: /^ *$/, after: /^[\]}]/, remedy: 'Indent this closing bracket further than its key.' },
   { before: /^ *$/, after: /^[|>][-+]? *$/, remedy: 'Put the | or > on the line of its key.' },
   { before: /^/, after: /^-[,\]}]/, remedy: 'Inside brackets, put a lone - in quotes.' },
-  { before: /\S$/, after: /^#/, remedy: 'Put a space before the comment.' },
-  { before: /\t/, after: /^/, remedy: 'Use a space in place of the tab.' },
-  {
-    before: /^ *$/,
-    after: /^/,
-    remedy: 'If a quote or bracket above is still open, close it, or indent its lines further than its key.',
-  },
+  { before: /[|>][-+\d]*$/, after: /^#/, remedy: 'Put a space before the comment.' },
 ];
 
-/** Parses one piece of a file. */
+/** Parses one piece of a file. What the standard forbids goes to a second parser, since kubectl may take it. */
 export function parse(text: string): Parsed {
   refuseIfHuge(text);
   try {
-    // The Builder enforces the limit on nesting, where aliases count too.
-    return { text, events: parseEvents(text, { maxDepth: Infinity }) };
+    const strict = parseStrictly(text);
+    if (Array.isArray(strict)) return { text, events: strict };
+    const lenient = parseLeniently(text);
+    if (Array.isArray(lenient)) return { text, events: lenient };
+    throw explain(text, likelier(text, strict, lenient));
   } catch (error) {
-    if (error instanceof RangeError) throw tooDeep(0);
-    if (!(error instanceof YAMLException) || !error.mark) throw error;
-    throw explain(text, error.reason, error.mark.position);
+    throw error instanceof RangeError ? tooDeep(0) : error;
   }
 }
 
-function explain(text: string, reason: string, position: number): YamlError {
+export function scalarText(text: string, event: ScalarEvent & { value?: string }): string {
+  return event.value ?? getScalarValue(text, event);
+}
+
+function parseStrictly(text: string): Event[] | Refusal {
+  try {
+    // The Builder enforces the limit on nesting, where aliases count too.
+    return parseEvents(text, { maxDepth: Infinity });
+  } catch (error) {
+    if (!(error instanceof YAMLException) || !error.mark) throw error;
+    return { reason: error.reason, position: error.mark.position };
+  }
+}
+
+/** The strict parser may stop at something harmless, and the lenient one runs far past an unclosed quote. */
+function likelier(text: string, strict: Refusal, { opener, ...lenient }: Refusal): Refusal {
+  const lineAt = lineFinder(text);
+  if (lineAt(lenient.position) <= lineAt(strict.position) && !/\n *$/.test(text.slice(0, strict.position)))
+    return strict;
+  return opener !== undefined && lineAt(opener) < lineAt(lenient.position) ? { ...lenient, opener } : lenient;
+}
+
+function explain(text: string, { reason, position, opener }: Refusal): YamlError {
   const invalid = (at: number, cause: string, remedy?: string): YamlError =>
     new GrammarError(lineFinder(text)(at), `this is not valid YAML: ${cause}`, remedy);
   for (const [pattern, cause] of STRAYS) {
@@ -71,11 +88,18 @@ function explain(text: string, reason: string, position: number): YamlError {
   // The parser's reason quotes a bad tag, which may be a password that starts with "!".
   if (/(^|[\s[{,])!/.test(before))
     return invalid(at, 'a tag is malformed', 'If it is text that starts with !, put it in quotes.');
-  return invalid(
-    at,
-    reason,
-    REMEDIES.find((hint) => hint.before.test(before) && hint.after.test(after))?.remedy,
-  );
+  // So it does an unknown alias.
+  if (/(^|[\s[{,:])\*\S+$/.test(before)) return unknownAlias(lineFinder(text)(at));
+  const remedy = REMEDIES.find((hint) => hint.before.test(before) && hint.after.test(after))?.remedy;
+  if (remedy || opener === undefined) return invalid(at, reason, remedy);
+  const check =
+    'If a quote or bracket here is still open, close it. If not, check the commas and indentation inside it.';
+  return invalid(opener, reason, check);
+}
+
+export function unknownAlias(line: number): YamlError {
+  const cause = 'this alias names no anchor that ends above it in the same document';
+  return new YamlError(line, cause, 'If it is text that starts with *, put it in quotes.');
 }
 
 export function tooDeep(line: number): YamlError {
