@@ -50,7 +50,8 @@ export class Judge {
     const version = isOwnCheck ? undefined : body.apiVersion.split('/').pop();
     for (const fresh of [false, true]) {
       const discovery = await this.#cluster.discover(fresh);
-      const resource = discovery.find(ref, version) ?? discovery.find(ref);
+      // This deploy's CRD may have added the version, and stopped serving those that were discovered before.
+      const resource = discovery.find(ref, version) ?? (fresh ? discovery.find(ref) : undefined);
       if (resource) return resource;
     }
     const cause = `its health cannot be read, because the cluster does not serve ${body.apiVersion} now`;
