@@ -1,5 +1,6 @@
 // The two rules, judged from the API server's answers and by kubectl, never from Pilotboat's records.
 import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { tool } from '../../../sandbox/paths.ts';
 import { yaml } from '../../engine/stage.ts';
@@ -61,9 +62,12 @@ export class Differ {
     if (this.#agreed.has(question)) return;
 
     let answer = await this.#diff(manifests);
+    // kubectl reads an object and then tries the apply, so a controller's write between the two looks like a change.
+    if (answer.status !== 0) answer = await sleep(1000).then(() => this.#diff(manifests));
     // A webhook that was switched on after the last write has changed nothing yet.
     if (answer.status !== 0 && mutating.delete(namespace)) {
-      answer = await this.#diff(manifests);
+      const unmutated = await this.#diff(manifests);
+      if (unmutated.status === 0) answer = unmutated;
       mutating.add(namespace);
     }
     const { status, stdout, stderr } = answer;

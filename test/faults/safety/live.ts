@@ -73,12 +73,16 @@ export async function restore(object, withManagers: boolean): Promise<void> {
   if (withManagers) await send('PATCH', pathOf(object), { metadata: { managedFields } }, 'velero');
 }
 
-/** What an administrator does before a CRD may lose v1: stores its object again, and says that none is left at v1. */
-export async function migrateStorage(live, group: string): Promise<void> {
+/**
+ * What an administrator does before a CRD may lose v1: stores its object again, and says that none is left at
+ * v1. It gives false if the CRD does not store v2 yet.
+ */
+export async function migrateStorage(live, group: string): Promise<boolean> {
   const crd = live.get(`CustomResourceDefinition/widgets.${group}`);
-  if (!crd?.spec.versions.some(({ name, storage }) => name === 'v2' && storage)) return;
+  if (!crd?.spec.versions.some(({ name, storage }) => name === 'v2' && storage)) return false;
   const widget = live.get('Widget/w');
   if (widget)
     await send('PATCH', pathOf(widget), { metadata: { annotations: { migrated: 'yes' } } }, 'migrator');
   await send('PATCH', `${CRDS}/widgets.${group}/status`, { status: { storedVersions: ['v2'] } });
+  return true;
 }

@@ -91,7 +91,7 @@ export class World {
   async #push({ edits, flaw, kill }): Promise<void> {
     const commit = edits.reduce((head, edit) => ({ ...head, ...EDITS[edit](head) }), { ...this.#head, flaw });
     const revision = String(this.#commits.push(commit) - 1);
-    if (commit.crdStage === 3) await migrateStorage(this.#live, this.#stage.group);
+    const migrated = commit.crdStage < 3 || (await migrateStorage(this.#live, this.#stage.group));
     if (this.#setup.crd === 'operator') await this.#installCrd(commit.crdStage);
     this.#stage.write(filesOf(this.#setup, commit, this.#stage));
 
@@ -111,7 +111,7 @@ export class World {
     if (result === KILLED) return;
     // A deploy that is always refused would break neither rule.
     const served = this.#setup.crd === 'none' || CRD_STAGES[commit.crdStage][commit.widgetVersion];
-    if (!flaw && served && result.verdict !== 'held')
+    if (!flaw && served && (migrated || this.#setup.crd !== 'app') && result.verdict !== 'held')
       assert.equal(result.verdict, 'succeeded', [result, ...result.apps].map(errorsOf).join('\n'));
     if (result.verdict !== 'succeeded') return;
     const [{ changes, warnings }] = result.apps;
