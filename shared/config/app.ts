@@ -57,6 +57,8 @@ export interface App {
   health: HealthRule[];
   adopt?: AdoptRule;
   delete?: boolean;
+  /** The digest of the one large prune that may go ahead. */
+  confirmPrune?: string;
   helm?: HelmSettings;
   postBuild?: PostBuild;
 }

@@ -8,6 +8,7 @@ const text = z.string().check(z.minLength(1, 'must not be empty'));
 const label = z.string().check(z.regex(DNS_LABEL, `must be ${DNS_LABEL_RULE}`));
 const textMap = z.record(z.string(), z.string());
 const DURATION_RULE = 'must be a duration such as 90s, 5m or 1h30m';
+const DIGEST_RULE = 'must be the digest that the deploy or its plan printed';
 
 const ignoreRule = z
   .strictObject({
@@ -108,6 +109,10 @@ const app = z.strictObject({
     z.union([z.boolean(), adoptRule], 'must be true, false, or a rule with labels or managers'),
   ),
   delete: optional('Delete the app, but for what holds data.', z.boolean()),
+  confirmPrune: optional(
+    'Lets one large prune go ahead: the digest that the deploy or its plan printed.',
+    z.string(DIGEST_RULE).check(z.regex(/^d[0-9a-f]{15}$/, DIGEST_RULE)),
+  ),
   helm: optional('How to render a chart.', helm),
   postBuild: optional('Substitute ${variables} after the build, as Flux does.', postBuild),
 });

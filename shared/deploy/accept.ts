@@ -6,6 +6,7 @@ import type { Survey } from '../plan/survey.ts';
 import type { Desired } from '../plan/work.ts';
 import { deleteReleases, expiredReleases, partsOf, writeRelease } from '../release/releases.ts';
 import type { ReleaseSummary } from '../release/types.ts';
+import type { Confirmation } from './confirmation.ts';
 import type { LockedRun } from './locked.ts';
 import { timestamp } from './result.ts';
 
@@ -17,6 +18,7 @@ export interface Candidate {
   revision: string;
   rollbackOf?: number;
   noWait?: boolean;
+  confirmsPrune?: Confirmation;
   /** Keep to the deadline of a wait that this release began before, rather than start it afresh. */
   resume: boolean;
   /** Changes to the record that belong with the decision to deploy, such as lifting a hold. */

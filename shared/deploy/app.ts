@@ -7,6 +7,7 @@ import { currentRelease, lastGoodRelease, readRelease } from '../release/release
 import type { AppRecord } from '../release/types.ts';
 import { digestOf } from '../render/inputs.ts';
 import type { Candidate } from './accept.ts';
+import { confirmationFor } from './confirmation.ts';
 import { settingsOf } from './context.ts';
 import { destroy } from './delete.ts';
 import { draft, redraft } from './draft.ts';
@@ -65,6 +66,7 @@ export function deployApp(job: AppJob, noWait: boolean | undefined): Promise<App
       noWait,
       resume,
       onAccepted,
+      confirmsPrune: confirmationFor(request, app),
     };
     try {
       return await release(run, candidate);

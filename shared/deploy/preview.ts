@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { Failure } from '../object/problem.ts';
 import { idOf } from '../object/ref.ts';
 import { underRules } from '../plan/ignore.ts';
+import { waitingPruneOf } from '../plan/large-prune.ts';
 import { planWork, pruningChanges } from '../plan/plan.ts';
 import { planPruning } from '../plan/prune.ts';
 import { Survey } from '../plan/survey.ts';
@@ -13,6 +14,7 @@ import { touches } from '../render/inputs.ts';
 import type { Inputs } from '../render/types.ts';
 import type { Source } from '../source/source.ts';
 import { isHeld, withFlags, type AppJob } from './app.ts';
+import { confirmationFor, largePruneWarnings } from './confirmation.ts';
 import { contextFor, trespass } from './context.ts';
 import { pinnedDependency } from './dependencies.ts';
 import { draft, render } from './draft.ts';
@@ -101,6 +103,10 @@ async function planApp(job: AppJob & { request: PlanRequest }): Promise<AppPlan 
     work.plan.changes = work.plan.changes.filter(
       ({ action, object }) => action !== 'prune' || !doubtful.has(idOf(object)),
     );
+    if (!rendered.partial)
+      plan.warnings.push(
+        ...largePruneWarnings(context, desired, work.pruning, confirmationFor(request, app)),
+      );
     return scrub({ ...plan, ...work.plan, warnings: [...plan.warnings, ...work.plan.warnings] });
   } catch (error) {
     return scrub({ ...plan, refusals: expectedProblems(error) });
@@ -114,6 +120,8 @@ async function isUntouched(job: AppJob, review: Review): Promise<boolean> {
   const record = roster.records.get(app.name);
   const source = record?.attempt?.source ?? record?.hold?.against;
   const settingsChanged = roster.file !== undefined && changedFiles.includes(roster.file);
+  // `confirmPrune` is no input of the render, but adding it deletes what waits.
+  if (settingsChanged && app.confirmPrune && waitingPruneOf(record?.objects ?? [])) return false;
   // An app that has never been deployed, or that last failed to render, has no inputs on record.
   const inputs =
     source?.inputs ?? (settingsChanged ? undefined : await inputsNow(job, review, record?.installed));

@@ -3,11 +3,13 @@ import { Rollout } from '../apply/rollout.ts';
 import { Paused, timed, Unhealthy } from '../apply/run.ts';
 import { Failure, problemsOf } from '../object/problem.ts';
 import type { HookPhase } from '../object/traits.ts';
+import { dropsOf } from '../plan/large-prune.ts';
 import { planWork } from '../plan/plan.ts';
 import { planPruning } from '../plan/prune.ts';
 import { isConfig } from '../plan/secrets/guard.ts';
 import { findReleases } from '../release/releases.ts';
 import { accept, type Candidate } from './accept.ts';
+import { noteDrops, unconfirmedIn, unlessUnconfirmed } from './confirmation.ts';
 import { lineage } from './lineage.ts';
 import type { LockedRun } from './locked.ts';
 import { prune } from './pruning.ts';
@@ -47,8 +49,10 @@ export async function release(run: LockedRun, candidate: Candidate): Promise<'he
   if (work.foundRunning) record.installed = true;
   const before = { current: record.current, mixed: record.rollout?.mixed };
   delete record.restored;
+  const drops = dropsOf(ledger.owned, desired);
   const rollout = new Rollout(run, work);
   const summary = await accept(run, { ...candidate, rebuilt }, work, rollout, same ?? digest);
+  noteDrops(run, drops);
 
   const hooks = (phase: HookPhase): Promise<number> =>
     runHooks(
@@ -56,6 +60,8 @@ export async function release(run: LockedRun, candidate: Candidate): Promise<'he
       work.hooks.filter((one) => one.phase === phase),
     );
   const waits = !noWait || work.scaleDowns.length > 0 || work.hooks.some(({ phase }) => phase === 'post');
+  // These scale-downs delete PVCs, so they wait with the prune.
+  const scalesLater = work.scaleDowns.length > 0 && unconfirmedIn(run, work.pruning, candidate.confirmsPrune);
   let written = false;
   try {
     await rollout.write();
@@ -63,7 +69,8 @@ export async function release(run: LockedRun, candidate: Candidate): Promise<'he
     delete record.rollout!.mixed;
     if (waits) await rollout.awaitHealth();
     await hooks('post');
-    await rollout.scaleDown();
+    if (scalesLater) result.notes.push('A scale-down that deletes PVCs waits with the prune.');
+    else await rollout.scaleDown();
   } catch (error) {
     if (!(error instanceof Failure)) throw error;
     const intact = !written && !rollout.disturbed && !before.mixed;
@@ -87,11 +94,15 @@ export async function release(run: LockedRun, candidate: Candidate): Promise<'he
   const recent = Date.now() - plannedAt < PRUNING_GOOD_FOR_MS && !work.dropped.some(isConfig);
   const fresh = work.dropped.length === 0 || recent;
   const occasion = run.context.purpose === 'rollback' ? 'rollback' : 'prune';
-  const pruning = fresh ? work.pruning : await planPruning(run.context, work.dropped, occasion);
+  const planned = fresh ? work.pruning : await planPruning(run.context, work.dropped, occasion);
+  const pruning = rebuilt ? planned : unlessUnconfirmed(run, planned, candidate.confirmsPrune);
   if (!rebuilt) await prune(run, pruning, noWait ? 'briefly' : 'for-order');
   delete record.rollout;
   const owesNothing =
-    !rebuilt && candidate.rollbackOf === undefined && !pruning.keeps.some((keep) => keep.forNow);
+    !rebuilt &&
+    !scalesLater &&
+    candidate.rollbackOf === undefined &&
+    !pruning.keeps.some((keep) => keep.forNow);
   record.settled = owesNothing || undefined;
   return outcome;
 }

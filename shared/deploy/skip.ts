@@ -1,6 +1,7 @@
 import { isTransient } from '../cluster/errors.ts';
 import type { Problem } from '../object/problem.ts';
 import { idOf, refOf } from '../object/ref.ts';
+import { waitingPruneOf } from '../plan/large-prune.ts';
 import { ownedBy } from '../release/ledger.ts';
 import { currentRelease, lastGoodRelease, readRelease } from '../release/releases.ts';
 import type { AppRecord } from '../release/types.ts';
@@ -34,7 +35,11 @@ export async function skip(job: AppJob): Promise<AppResult | undefined> {
     changes,
   };
   if (thisPush && (!hold || hold.automatic || app.delete))
-    return resultOf(app.name, attempt.outcome, { ...known, problems: attempt.problems });
+    return resultOf(app.name, attempt.outcome, {
+      ...known,
+      problems: attempt.problems,
+      waitingPrune: attempt.outcome === 'healthy' ? waitingPruneOf(objects) : undefined,
+    });
   if (await isHeld(job, record))
     return resultOf(app.name, 'held', { ...known, notes: [describeHold(app.name, hold!)] });
   if (!(await roster.settled.has(app))) return undefined;

@@ -39,7 +39,8 @@ export async function deploySource(session: Session, request: SourceRequest): Pr
       ? roster.apps.filter((other) => other.delete && other.dependsOn.includes(app.name))
       : roster.family.dependenciesOf(app).filter(({ name }) => byName.has(name));
   const deploy = async (app: App): Promise<AppResult> => {
-    const job = { session, request, roster, app };
+    const trigger = request.begun?.includes(app.name) ? 'continue' : request.trigger;
+    const job = { session, request: { ...request, trigger }, roster, app };
     const skipped = await skip(job);
     if (skipped) return skipped;
     const prior = await Promise.all(priorTo(app).map(resultFor));

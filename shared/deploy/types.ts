@@ -3,6 +3,7 @@ import type { AdoptRule } from '../config/app.ts';
 import type { Grant } from '../config/grant.ts';
 import type { Problem, Step } from '../object/problem.ts';
 import type { ObjectRef } from '../object/types.ts';
+import type { LargePrune } from '../plan/large-prune.ts';
 import type { Change, Plan } from '../plan/types.ts';
 import type { RenderAccess } from '../render/types.ts';
 import type { Source } from '../source/source.ts';
@@ -47,6 +48,10 @@ export interface SourceRequest {
    * render everything and lift a rollback's hold.
    */
   trigger: 'push' | 'continue' | 'rerun';
+  /** Apps that an earlier slice has begun. For them the trigger is `continue`. */
+  begun?: string[];
+  /** The digests of the large prunes that may go ahead, besides each app's `confirmPrune`. */
+  confirmedPrunes?: string[] | 'all';
   /** Skip the last wait for health. */
   noWait?: boolean;
 }
@@ -80,6 +85,8 @@ export interface AppResult {
   /** What was done, in order, earlier slices of the same release included. */
   changes: Change[];
   unchanged: number;
+  /** A large prune that was not carried out, because nobody has confirmed it. */
+  waitingPrune?: LargePrune;
   /** After a rejected write: each earlier write, and why it stays if it could not be undone. */
   undone: { object: ObjectRef; stays?: string }[];
   problems: Problem[];

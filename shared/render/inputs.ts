@@ -21,8 +21,10 @@ export async function digestOf(source: Source, app: App, inputs: Inputs): Promis
   const entries = listed.flat();
   const readable = entries.filter(({ type }) => type !== 'submodule').map(({ path }) => path);
   const hashes = await source.hashes(readable);
+  // A confirmation changes nothing that is rendered, so it must not lift a rollback's pin.
+  const { confirmPrune, ...settings } = app;
   return createHash('sha256')
-    .update(JSON.stringify([app, entries.map(({ path, type }) => [path, type]), hashes]))
+    .update(JSON.stringify([settings, entries.map(({ path, type }) => [path, type]), hashes]))
     .digest('hex');
 }
 

@@ -1,0 +1,85 @@
+import type { Run } from '../apply/run.ts';
+import type { App } from '../config/app.ts';
+import type { Problem } from '../object/problem.ts';
+import { idOf } from '../object/ref.ts';
+import {
+  dropsOf,
+  largePruneIn,
+  largePruneWarning,
+  newDeletionsIn,
+  type Drop,
+  type LargePrune,
+  type Tracked,
+} from '../plan/large-prune.ts';
+import type { Keep, Pruning } from '../plan/prune.ts';
+import type { Desired, PlanContext } from '../plan/work.ts';
+import type { SourceRequest } from './types.ts';
+
+const WAITS = 'it is part of a large prune, which waits for a confirmation';
+const WAITS_TOO = 'nothing is deleted while a large prune waits for a confirmation';
+
+/** Says whether someone has confirmed the large prune with this digest. */
+export type Confirmation = (digest: string) => boolean;
+
+export function confirmationFor({ confirmedPrunes = [] }: SourceRequest, app: App): Confirmation {
+  return (digest) =>
+    confirmedPrunes === 'all' || confirmedPrunes.includes(digest) || app.confirmPrune === digest;
+}
+
+/** Records which objects a release drops. A rollback adds none, so what only the rollback drops never waits. */
+export function noteDrops({ ledger, context }: Run, drops: ReadonlyMap<string, Drop>): void {
+  const entries: Map<string, Tracked> = ledger.owned;
+  for (const [id, entry] of entries) {
+    if (entry.dropped || (drops.has(id) && context.purpose !== 'rollback'))
+      entries.set(id, { ...entry, dropped: drops.get(id) });
+  }
+}
+
+/** The large prune in a pruning, unless someone has confirmed it. */
+export function unconfirmedIn(
+  { ledger }: Run,
+  pruning: Pruning,
+  isConfirmed?: Confirmation,
+): LargePrune | undefined {
+  const large = largePruneIn(newDeletionsIn(pruning, ledger.owned));
+  return large && !isConfirmed?.(large.digest) ? large : undefined;
+}
+
+/** Gives the pruning to carry out. If it is large and not confirmed, it deletes nothing new, and the result asks. */
+export function unlessUnconfirmed(run: Run, pruning: Pruning, isConfirmed?: Confirmation): Pruning {
+  const { ledger, context, result } = run;
+  const large = unconfirmedIn(run, pruning, isConfirmed);
+  if (!large) return pruning;
+
+  // A rollback does not ask. It deletes what it drops itself, and leaves what an earlier deploy dropped.
+  const asks = context.purpose !== 'rollback';
+  const listed = new Set(large.objects.map(idOf));
+  const spared = new Map<string, Keep>();
+  for (const entry of newDeletionsIn(pruning, ledger.owned)) {
+    const isListed = listed.has(idOf(entry));
+    if (!asks && !isListed) continue;
+    spared.set(idOf(entry), { entry, reason: isListed ? WAITS : WAITS_TOO, forNow: true });
+    const waiting: Tracked = { ...entry, dropped: entry.dropped && { ...entry.dropped, waiting: true } };
+    if (asks && isListed) ledger.set(waiting);
+  }
+  if (asks) result.waitingPrune = large;
+  return {
+    ...pruning,
+    removals: pruning.removals.filter(({ ref }) => !spared.has(idOf(ref))),
+    keeps: [...pruning.keeps.filter(({ entry }) => !spared.has(idOf(entry))), ...spared.values()],
+  };
+}
+
+/** A plan's warning, if the deploy's prune would be large. */
+export function largePruneWarnings(
+  { owned }: PlanContext,
+  desired: Desired[],
+  pruning: Pruning,
+  isConfirmed: Confirmation,
+): Problem[] {
+  const drops = dropsOf(owned, desired);
+  const large = largePruneIn(
+    newDeletionsIn(pruning, owned).map((entry) => ({ ...entry, dropped: drops.get(idOf(entry)) })),
+  );
+  return large ? [largePruneWarning(large, isConfirmed(large.digest))] : [];
+}

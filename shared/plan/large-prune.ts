@@ -1,0 +1,122 @@
+import { hash } from 'node:crypto';
+import type { Problem } from '../object/problem.ts';
+import { bareRef, idOf } from '../object/ref.ts';
+import type { ObjectRef } from '../object/types.ts';
+import type { Owned } from '../release/types.ts';
+import { count } from '../report/numbers.ts';
+import type { Pruning } from './prune.ts';
+
+// A prune of ten or more objects and over half of the app is more often a mistake than not, so it needs a confirmation.
+
+const FEWEST_OBJECTS = 10;
+
+/** The end of a generated name: Kustomize's hash, or a hexadecimal one as charts use. */
+const NAME_HASH = /-(?:[2456789bcdfghkmt]{10}|[0-9a-f]{6,64})$/;
+
+/** What this rule must remember of an object that is no longer rendered. */
+export interface Drop {
+  /** How many objects the app had before the deploy that dropped it. */
+  appSize: number;
+  /** It is generated, and another object with a new hash in its name took its place. */
+  replaced?: true;
+  /** It is on the list of a large prune that waits for a confirmation. */
+  waiting?: true;
+}
+
+/** An inventory entry, with the field that only this rule reads and writes. */
+export type Tracked = Owned & { dropped?: Drop };
+
+export interface LargePrune {
+  objects: ObjectRef[];
+  /** What a confirmation names. It covers the objects' UIDs, so it never confirms later objects of the same names. */
+  digest: string;
+}
+
+/**
+ * Describes each recorded object that is no longer rendered, by `idOf`. The first deploy that drops an object
+ * decides. After it the record also lists that deploy's new objects, and the same prune would look smaller.
+ */
+export function dropsOf(owned: ReadonlyMap<string, Tracked>, rendered: { id: string }[]): Map<string, Drop> {
+  const ids = new Set(rendered.map(({ id }) => id));
+  const dropped = [...owned].filter(([id, { shared }]) => !ids.has(id) && !shared);
+  if (dropped.length === 0) return new Map();
+
+  const isInApp = (entry: Tracked | undefined): boolean =>
+    entry?.uid !== undefined && !(entry.shared || entry.hook || entry.pruning || entry.kept || entry.dropped);
+  const appSize = [...owned.values()].filter(isInApp).length;
+  const successors = Map.groupBy(ids, withoutHash);
+  const newlyDropped = Map.groupBy(
+    dropped.filter(([, entry]) => !entry.dropped),
+    ([id]) => withoutHash(id),
+  );
+  return new Map(
+    dropped.map(([id, entry]): [string, Drop] => {
+      const stem = withoutHash(id);
+      const others = (stem && successors.get(stem)) || [];
+      // Names such as tenant-100001 only look generated. A real hash gives way to exactly one new name.
+      const replaced = entry.dropped
+        ? entry.dropped.replaced && others.length > 0
+        : newlyDropped.get(stem)!.length === 1 && others.some((other) => !isInApp(owned.get(other)));
+      return [id, { appSize: entry.dropped?.appSize ?? appSize, replaced: replaced || undefined }];
+    }),
+  );
+}
+
+/** What a pruning would delete, now or once no pod uses it. A deletion that was decided before is left out. */
+export function newDeletionsIn({ removals, keeps }: Pruning, owned: ReadonlyMap<string, Tracked>): Tracked[] {
+  return [
+    ...removals.flatMap(({ ref, uid, terminating }) =>
+      terminating ? [] : { ...owned.get(idOf(ref)), ...ref, uid },
+    ),
+    ...keeps.flatMap(({ entry, deferred }) => (deferred ? { ...entry, ...owned.get(idOf(entry)) } : [])),
+  ].filter(({ pruning }) => !pruning);
+}
+
+/** The large prune that these deletions amount to, if they do. Only entries that have `dropped` count. */
+export function largePruneIn(deletions: Tracked[]): LargePrune | undefined {
+  const counted = deletions.filter(({ dropped }) => dropped && !dropped.replaced);
+  const isLarge =
+    counted.length >= FEWEST_OBJECTS && counted.some(({ dropped }) => counted.length * 2 > dropped!.appSize);
+  return isLarge ? listOf(counted) : undefined;
+}
+
+/** The large prune that an app's last deploy left waiting. */
+export function waitingPruneOf(objects: Tracked[]): LargePrune | undefined {
+  const waiting = objects.filter(({ dropped }) => dropped?.waiting);
+  return waiting.length > 0 ? listOf(waiting) : undefined;
+}
+
+/** What a plan says of a large prune. */
+export function largePruneWarning({ objects, digest }: LargePrune, confirmed: boolean): Problem {
+  const what = `this would prune ${count(objects.length, 'object')}, which is over half of the app`;
+  if (confirmed) return { step: 'prune', cause: `${what}, and confirmPrune confirms that` };
+  return {
+    step: 'prune',
+    cause: `${what}, so the deploy will apply the rest, delete nothing, and ask for a confirmation`,
+    remedy: `To confirm in advance, set confirmPrune: ${digest} on the app in pilotboat.yaml.`,
+  };
+}
+
+/** The error of an app whose prune waits. `quickWay` is how the reader can confirm without editing a file. */
+export function confirmationRequest(
+  app: string,
+  { objects, digest }: LargePrune,
+  quickWay?: string,
+): Problem {
+  const inFile = `set confirmPrune: ${digest} on the app in pilotboat.yaml`;
+  return {
+    step: 'prune',
+    cause: `the source no longer has ${count(objects.length, 'object')} of ${app}, which is over half of the app, so nothing was deleted`,
+    remedy: `If that is a mistake, put them back. To delete them, ${quickWay ? `${quickWay}, or ` : ''}${inFile}.`,
+  };
+}
+
+function listOf(objects: Tracked[]): LargePrune {
+  const lines = objects.map((object) => `${idOf(object)} ${object.uid}`).sort();
+  // The leading letter keeps YAML from reading the digest as a number.
+  return { objects: objects.map(bareRef), digest: `d${hash('sha256', lines.join('\n')).slice(0, 15)}` };
+}
+
+function withoutHash(id: string): string | undefined {
+  return NAME_HASH.test(id) ? id.replace(NAME_HASH, '') : undefined;
+}
