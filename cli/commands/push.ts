@@ -1,4 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { nameOf } from '../../shared/object/ref.ts';
+import { waitingPrunesOf } from '../../shared/report/check/prune.ts';
 import { plain, problemLines } from '../../shared/report/terminal.ts';
 import { duration, withCommonFlags, type CommonFlags } from '../options.ts';
 import { print, say } from '../output.ts';
@@ -46,7 +48,9 @@ async function push(path: string, to: ReturnType<typeof destination>, flags: Fla
     const parts = 'apps' in outcome ? [outcome, ...outcome.apps] : [];
     say(parts.flatMap(({ warnings }) => warnings).flatMap((warning) => problemLines('warning', warning)));
     say(parts.flatMap(({ problems }) => problems).flatMap((problem) => problemLines('error', problem)));
-    return [plain(outcome.summary)];
+    const waiting = 'apps' in outcome ? waitingPrunesOf(outcome.apps) : [];
+    const objects = waiting.flatMap((prune) => prune.objects);
+    return [...objects.map((object) => `not deleted: ${nameOf(object)}`), outcome.summary].map(plain);
   });
 }
 

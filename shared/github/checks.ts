@@ -15,9 +15,20 @@ export interface Check {
   mayExist?: true;
 }
 
+/** A run that GitHub has. A commit status has no `key`, and no conclusion other than success or failure. */
+export interface PastRun extends Pick<CheckReport, 'conclusion' | 'title'> {
+  key?: string;
+}
+
 const ANNOTATIONS_PER_REQUEST = 50;
-// A commit status has no neutral state, and green would claim a deploy that did not happen.
-const STATES = { success: 'success', failure: 'failure', neutral: 'error', cancelled: 'error' } as const;
+// A commit status has fewer states than a check, and green would claim work that did not happen.
+const STATES = {
+  success: 'success',
+  failure: 'failure',
+  neutral: 'error',
+  action_required: 'error',
+  cancelled: 'error',
+} as const;
 
 /** Creates the run, or updates it if it has an `id`. With a plain token, writes a commit status. */
 export async function writeCheck(repo: Repo, check: Check, report: CheckReport): Promise<Check> {
@@ -62,6 +73,32 @@ export async function findCheck(repo: Repo, check: Check): Promise<{ check: Chec
   return run
     ? { check: { ...check, id: Number(run.id) }, unfinished: run.status !== 'completed' }
     : { check, unfinished: false };
+}
+
+/** The runs of a check's name on its commit, the newest first. */
+export async function runsOf(repo: Repo, { sha, name }: Check): Promise<PastRun[]> {
+  const at = { ...repo.at, ref: sha, per_page: 100 };
+  if (!repo.github.isApp) {
+    const { data } = await repo.rest.repos.listCommitStatusesForRef(at);
+    return data
+      .filter(({ context }) => context === name)
+      .map(({ state, description }) => ({
+        conclusion: state === 'success' || state === 'failure' ? state : undefined,
+        title: description ?? '',
+      }));
+  }
+  const { data } = await repo.rest.checks.listForRef({ ...at, check_name: name, filter: 'all' });
+  return data.check_runs
+    .toSorted((a, b) => Number(b.id) - Number(a.id))
+    .map(({ external_id, conclusion, output }) => ({
+      key: external_id ?? undefined,
+      conclusion: (conclusion ?? undefined) as PastRun['conclusion'],
+      title: output.title ?? '',
+    }));
+}
+
+export async function renameCheck(repo: Repo, { id }: Check, name: string): Promise<void> {
+  await repo.rest.checks.update({ ...repo.at, check_run_id: id!, name });
 }
 
 /** For a commit status or a deployment: 140 characters, and none that takes four bytes, which GitHub refuses. */

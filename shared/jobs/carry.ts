@@ -16,6 +16,8 @@ export function toCarry(apps: AppResult[]): AppResult[] {
       problems: some(app.problems),
       warnings: some(app.warnings),
       undone: some(app.undone),
+      // The list may be long. A later slice reads it from the app's record.
+      waitingPrune: undefined,
       changes: app.changes
         .filter(() => changesLeft-- > 0)
         .map(({ fields, ...change }) =>
@@ -30,7 +32,7 @@ export function withCarried(result: SourceResult, finished: AppResult[]): Source
   const apps = result.apps.map((app) => {
     const before = earlier.get(app.app);
     const unmoved = before?.outcome === app.outcome && before.release === app.release;
-    return unmoved ? before : app;
+    return unmoved ? { ...before, waitingPrune: app.waitingPrune } : app;
   });
   return { ...result, apps };
 }

@@ -3,12 +3,15 @@ import type { AppResult, SourceResult } from '../deploy/types.ts';
 import { shortDescription } from '../github/checks.ts';
 import type { Deployment } from '../github/repository.ts';
 import { messageOf, type Problem } from '../object/problem.ts';
+import { confirmationRequest } from '../plan/large-prune.ts';
 import { deployReport, notice } from '../report/check/deploy.ts';
+import { waitingPrunesOf } from '../report/check/prune.ts';
 import type { Audience } from '../report/check/types.ts';
 import { objectAt, type Head } from './feed.ts';
 import { digestOf } from './findings.ts';
 import { emit } from './metrics.ts';
 import { notify } from './notify.ts';
+import { reportPrunes } from './prune.ts';
 import { publish } from './publish.ts';
 import type { Scope } from './scope.ts';
 import type { Offer, Run, TargetState } from './state.ts';
@@ -55,9 +58,17 @@ export async function conclude(
         }
       : undefined;
 
-  await Promise.all([
+  // An uploader has no second check to look at, so a prune that waits is in the upload's own status.
+  const requests = waitingPrunesOf(result.apps).map((prune) => confirmationRequest(prune.app, prune));
+  const [pruneRequest] = await Promise.all([
+    reportPrunes(scope, run, result, state.pruneRequest),
     check && publish(scope, check, report, deployment),
-    tellUploader(scope, run, { status, summary: report.title }, result),
+    tellUploader(
+      scope,
+      run,
+      { status: succeeded && requests.length > 0 ? 'held' : status, summary: report.title },
+      { ...result, problems: [...result.problems, ...requests] },
+    ),
     failed &&
       notify(invocation.settings, { kind: 'deploy', subject: target.name, revision, report }).catch(
         (error: unknown) => log.error('cannot notify the topic', { cause: messageOf(error) }),
@@ -66,9 +77,11 @@ export async function conclude(
   log[failed ? 'warn' : 'info']('the deploy has ended', { status, summary: report.title, durationMs });
   emit({ target: target.name }, { Deploys: 1, FailedDeploys: Number(failed), DeployDuration: durationMs });
   return {
-    last: { key, revision, settings: digestOf(target), succeeded },
+    last: { key, revision, settings: digestOf(target), succeeded, apps: result.apps.map(({ app }) => app) },
     deployed: failed && !tookEffect ? (state.deployed ?? commit) : commit,
     offers: [...(offer.apps.length > 0 ? [offer] : []), ...state.offers].slice(0, OFFERS_KEPT),
+    pruneRequest,
+    upload: target.s3 && { revision, uploadedAt: run.uploadedAt },
   };
 }
 

@@ -10,6 +10,7 @@ import { allOf, digestOf, show, type Shown } from './findings.ts';
 import type { DriftJob } from './job.ts';
 import { emit } from './metrics.ts';
 import { notify } from './notify.ts';
+import { reportNewPins } from './pins.ts';
 import { audienceOf, decline, permits } from './publish.ts';
 import { enqueue } from './queue.ts';
 import type { Scope } from './scope.ts';
@@ -46,7 +47,7 @@ export async function watchTarget(scope: Scope): Promise<void> {
     const problems = apps.flatMap((app) => app.problems);
     if (problems.length > 0) throw new Failure(problems);
   };
-  await allOf([deployIfOwed(scope, state), scan()]);
+  await allOf([deployIfOwed(scope, state), reportNewPins(scope, state), scan()]);
 }
 
 /** Heal or Re-run on a drift check. */

@@ -1,8 +1,8 @@
 import type { Problem } from '../object/problem.ts';
 import { failureReport } from '../report/check/deploy.ts';
 import { conclude, failedWith } from './conclude.ts';
-import { readHead } from './feed.ts';
-import { planKey, type DeployJob, type Job, type RerunJob } from './job.ts';
+import { readHead, readLatest } from './feed.ts';
+import { planKey, type DeployingJob, type Job } from './job.ts';
 import { checkOn, closeIfUnfinished, publish } from './publish.ts';
 import { newRun } from './run.ts';
 import type { Scope } from './scope.ts';
@@ -17,10 +17,9 @@ export type Ending = 'refused' | 'outage' | 'died';
 /** Says on a job's own check that it will not be tried again. */
 export async function fail(scope: Scope, job: Job, problems: Problem[], ending: Ending): Promise<void> {
   if (job.kind === 'report') return;
-  if ((job.kind === 'deploy' || job.kind === 'rerun') && (await failRun(scope, job, problems, ending)))
-    return;
   const report = failureReport(problems);
-  if (job.kind === 'deploy' || job.kind === 'rerun') {
+  if (job.kind === 'deploy' || job.kind === 'rerun' || job.kind === 'confirm') {
+    if (await failRun(scope, job, problems, ending)) return;
     if (job.commit) await closeIfUnfinished(scope, checkOn(scope, job.commit), report);
     if (job.kind === 'deploy') return;
   }
@@ -32,15 +31,16 @@ export async function fail(scope: Scope, job: Job, problems: Problem[], ending: 
 /** Ends the deploy that the job was doing, or was about to do. Says whether there was one. */
 async function failRun(
   scope: Scope,
-  job: DeployJob | RerunJob,
+  job: DeployingJob,
   problems: Problem[],
   ending: Ending,
 ): Promise<boolean> {
   // The cluster may be the very thing that is away.
   const state = await readTargetState(scope).catch(() => undefined);
-  // A re-run that never began says nothing about the deploy that is there.
-  if (job.kind === 'rerun' && state?.run?.key !== job.delivery) return false;
-  const run = state?.run ?? (ending === 'died' ? undefined : await unrecordedRun(scope, job));
+  // A press whose run never began says nothing about the deploy that is there.
+  if (job.kind !== 'deploy' && state?.run?.key !== job.delivery) return false;
+  const run =
+    state?.run ?? (ending === 'died' ? undefined : await unrecordedRun(scope, job, state !== undefined));
   if (!run) return false;
   const result = failedWith(problems, run.finished);
   const after = await conclude(scope, state ?? { offers: [] }, run, result, { public: true });
@@ -49,8 +49,8 @@ async function failRun(
   return true;
 }
 
-async function unrecordedRun(scope: Scope, job: DeployJob | RerunJob): Promise<Run | undefined> {
-  const head = await readHead(scope).catch(() => undefined);
+async function unrecordedRun(scope: Scope, job: DeployingJob, hasState: boolean): Promise<Run | undefined> {
+  const head = await (hasState ? readHead : readLatest)(scope).catch(() => undefined);
   if (!head) return undefined;
   // A later slice knows its commit. Its check must close even if the branch has moved on since.
   const commit = (job.hops && job.commit) || head.commit;

@@ -37,6 +37,14 @@ export interface RerunJob extends Press {
   kind: 'rerun';
 }
 
+/** Confirm on a prune check. */
+export interface ConfirmJob extends Press {
+  kind: 'confirm';
+}
+
+/** The jobs that deploy the source's head. */
+export type DeployingJob = DeployJob | RerunJob | ConfirmJob;
+
 export interface RollbackJob extends Press {
   kind: 'rollback';
 }
@@ -52,8 +60,12 @@ export interface PlanJob extends Envelope {
   commit: Commit;
   /** The commit is not the pull request's head, but its merge, as a merge queue made it. */
   queued?: true;
-  /** Who pressed Re-run. */
+  /** Who pressed Re-run or Plan. */
   by?: string;
+  /** The button was Plan. Whether `by` may press it has not been checked. */
+  requested?: true;
+  /** A writer has pressed Plan on this commit, so it is planned even if it comes from a fork. */
+  approved?: true;
 }
 
 /** An outcome that GitHub could not take at the time. */
@@ -64,14 +76,27 @@ export interface ReportJob extends Envelope {
   deployment?: Deployment;
 }
 
-export type Job = DeployJob | RerunJob | RollbackJob | DriftJob | PlanJob | ReportJob;
+export type Job = DeployingJob | RollbackJob | DriftJob | PlanJob | ReportJob;
 
-export type CheckKind = 'plan' | 'drift' | 'cleanup' | 'rollback' | 'heal' | 're-run';
+export type CheckKind = 'plan' | 'drift' | 'cleanup' | 'prune' | 'rollback' | 'heal' | 'confirm' | 're-run';
 
 export function checkName(target: string, kind?: CheckKind): string {
   return `pilotboat / ${target}${kind ? ` / ${kind}` : ''}`;
 }
 
-/** A plan's `key` carries its pull request, because a fork's check run does not name one. */
-export const planKey = ({ pull, delivery }: PlanJob): string => `${pull}/${delivery}`;
-export const pullOfKey = (key = ''): number => Number.parseInt(key, 10);
+/** The name of a plan's check where it must not hide another pull request's verdict. */
+export function asideName(planCheckName: string, pull: number): string {
+  return `${planCheckName} / #${pull}`;
+}
+
+/** A plan's `key` carries what a press on its check needs, because a fork's check run names no pull request. */
+export function planKey({ pull, delivery, queued, approved }: PlanJob): string {
+  return [pull, delivery, queued && 'queued', approved && 'approved'].filter(Boolean).join('/');
+}
+
+export function planOfKey(key = ''): Pick<PlanJob, 'pull' | 'queued' | 'approved'> | undefined {
+  const [number, , ...flags] = key.split('/');
+  const has = (flag: string): true | undefined => flags.includes(flag) || undefined;
+  const pull = Number(number);
+  return pull > 0 ? { pull, queued: has('queued'), approved: has('approved') } : undefined;
+}

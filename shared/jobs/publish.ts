@@ -83,7 +83,7 @@ export async function audienceOf(scope: Scope, commit: Commit | undefined): Prom
 export async function permits(
   scope: Scope,
   { by, commit }: { by: string; commit: Commit },
-  action: 'rollback' | 'heal' | 're-run',
+  action: 'rollback' | 'heal' | 'confirm' | 're-run',
 ): Promise<boolean> {
   if (await mayWrite(await scope.repo(commit.repo), by)) return true;
   await decline(scope, commit, action, `Refused: ${by} has no write permission on ${commit.repo}`);

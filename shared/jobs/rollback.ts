@@ -2,10 +2,11 @@ import pLimit from 'p-limit';
 import { resultOf } from '../deploy/result.ts';
 import { rollbackApp } from '../deploy/rollback.ts';
 import type { AppResult, Session } from '../deploy/types.ts';
+import { runsOf, type Check } from '../github/checks.ts';
 import type { Deployment } from '../github/repository.ts';
 import { Failure } from '../object/problem.ts';
 import { readRecord } from '../release/records.ts';
-import { notice, rollbackReport } from '../report/check/deploy.ts';
+import { notice, ROLL_BACK, rollbackReport } from '../report/check/deploy.ts';
 import { toCarry } from './carry.ts';
 import { readHead } from './feed.ts';
 import type { RollbackJob } from './job.ts';
@@ -45,37 +46,47 @@ export async function rollBack(scope: Scope, job: RollbackJob, isRetry: boolean)
 
   const session = await scope.session();
   const finished = new Map(offer.finished?.map((result) => [result.app, result]));
-  const apps = await inSlice(scope, { revision: head?.revision }, (pause) =>
+  const apps = await inSlice(scope, head?.revision, (pause) =>
     pLimit(APPS_AT_ONCE).map(
       offer.apps,
       (app) => finished.get(app.app) ?? restore({ ...session, pause }, app),
     ),
   );
-  if (apps.some(({ outcome }) => outcome === 'pending')) {
-    offer.finished = toCarry(apps);
-    await writeTargetState(scope, state);
-    return enqueue({ ...job, hops: hops + 1 });
-  }
+  // A retry must not roll these apps back again, which would be refused.
+  offer.finished = toCarry(apps);
+  await writeTargetState(scope, state);
+  if (apps.some(({ outcome }) => outcome === 'pending')) return enqueue({ ...job, hops: hops + 1 });
+  delete offer.finished;
 
   const report = rollbackReport(apps, by, await audienceOf(scope, commit));
   const restored = apps.some(({ outcome }) => outcome !== 'failed');
   const deployment = report.conclusion === 'success' ? await deploymentOf(scope, job, offer) : undefined;
-  // Green would say that this commit is running.
-  const held = notice(
-    'neutral',
-    `Rolled back by ${by}`,
-    'This commit is no longer running. Re-run restores it.',
-  );
+  const offers = state.offers.filter((other) => other !== offer || !restored);
+  const { run, last } = state;
+  // The head has these apps too. If its deploy has not ended, that deploy will find them pinned and say so.
+  const newest = !run && last?.revision === head?.revision ? head?.commit : undefined;
+  const marks = newest && newest.sha !== commit.sha ? [commit, newest] : [commit];
   await Promise.all([
     publish(scope, check, report, deployment),
-    restored && publish(scope, checkOn(scope, commit), held),
+    ...(restored ? marks.map((mark) => markRolledBack(scope, checkOn(scope, mark), by, offers)) : []),
   ]);
-  await writeTargetState(scope, {
-    ...state,
-    last: state.last && { ...state.last, succeeded: false },
-    offers: state.offers.filter((other) => other !== offer || !restored),
-  });
+  await writeTargetState(scope, { ...state, last: last && { ...last, succeeded: false }, offers });
   scope.log.info('the rollback has ended', { summary: report.title });
+}
+
+/** Green would say that the commit is running. A red check stays red, because neutral counts as passing. */
+async function markRolledBack(scope: Scope, check: Check, by: string, offers: Offer[]): Promise<void> {
+  const [before] = await runsOf(await scope.repo(check.repo), check);
+  const conclusion = before?.conclusion === 'failure' ? 'failure' : 'neutral';
+  const more = 'Not all of this commit is running. Re-run on the newest commit restores it.';
+  const report = notice(conclusion, `Rolled back by ${by}`, more);
+  // The commit's own changes, to other apps, can still be rolled back.
+  const offer = offers.find(({ key }) => key === before?.key);
+  await publish(
+    scope,
+    { ...check, key: offer?.key ?? check.key },
+    { ...report, actions: offer && [ROLL_BACK] },
+  );
 }
 
 function restore(session: Session, { app, from, to }: Offer['apps'][number]): Promise<AppResult> | AppResult {

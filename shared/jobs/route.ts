@@ -1,7 +1,7 @@
 import type { S3Event } from 'aws-lambda';
 import { reposOf } from '../aws/contract.ts';
 import type { Target } from '../config/settings.ts';
-import { checkName, pullOfKey, type Job } from './job.ts';
+import { asideName, checkName, planOfKey, type Job } from './job.ts';
 
 interface PullRequest {
   number: number;
@@ -102,13 +102,14 @@ function jobsOf(target: Target, repo: string, { name, delivery, payload }: Event
     case checkName(target.name, 'drift'):
       if (rerun) return [{ ...press, kind: 'scan' }];
       return button === 'heal' ? [{ ...press, kind: 'heal' }] : [];
-    case checkName(target.name, 'plan'): {
-      const number = pullOfKey(press.key);
-      return rerun && number > 0
-        ? [{ ...envelope, kind: 'plan', pull: number, commit: press.commit, by }]
-        : [];
-    }
-    default:
-      return [];
+    case checkName(target.name, 'prune'):
+      return button === 'confirm' ? [{ ...press, kind: 'confirm' }] : [];
   }
+  const plan = planOfKey(press.key);
+  const planName = checkName(target.name, 'plan');
+  if (!plan || ![planName, asideName(planName, plan.pull)].includes(run.name)) return [];
+  const requested = button === 'plan' || undefined;
+  if (!rerun && !requested) return [];
+  const { pull: number, queued } = plan;
+  return [{ ...envelope, kind: 'plan', pull: number, queued, commit: press.commit, by, requested }];
 }

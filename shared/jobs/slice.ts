@@ -5,6 +5,7 @@ import type { Scope } from './scope.ts';
 
 /** Lambda would stop a function that keeps queueing itself, so that guard is off, and this stands in: 12 hours. */
 export const MOST_SLICES = 400;
+const SHARE_OF_TIME = 1 / 8;
 const POLL_MS = 3000;
 
 /**
@@ -13,11 +14,11 @@ const POLL_MS = 3000;
  */
 export async function inSlice<T>(
   scope: Scope,
-  { revision, share = 1 / 8 }: { revision: string | undefined; share?: number },
+  revision: string | undefined,
   work: (pause: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const pause = new AbortController();
-  const timer = setTimeout(() => pause.abort(), scope.invocation.timeLeftMs() * share);
+  const timer = setTimeout(() => pause.abort(), scope.invocation.timeLeftMs() * SHARE_OF_TIME);
   void untilMoved(scope, revision, AbortSignal.any([pause.signal, scope.invocation.signal])).then(() =>
     pause.abort(),
   );

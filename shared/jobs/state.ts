@@ -13,6 +13,10 @@ export interface Run extends Head {
   check?: Check;
   actor: string;
   rerun?: true;
+  /** The digests of the large prunes that a press of Confirm lets go ahead. */
+  confirmedPrunes?: string[];
+  /** The apps that earlier slices have begun. In a re-run, the others have yet to be re-run. */
+  begun?: string[];
   startedAt: number;
   /** How many slices have ended. */
   slices: number;
@@ -28,15 +32,28 @@ export interface Offer {
   finished?: AppResult[];
 }
 
+/** What the prune check asks to have confirmed. */
+export interface PruneRequest {
+  /** The `key` of the check runs that show this very list. */
+  key: string;
+  /** By app. */
+  digests: Record<string, string>;
+  /** Where it was asked, the newest first. */
+  commits: Commit[];
+}
+
 /** Only jobs in the target's own queue group write this, so they do it one at a time. */
 export interface TargetState {
   run?: Run;
   /** The last run that ended. Absent after one that an outage cut short, so that it is tried again. */
-  last?: { key: string; revision: string; settings: string; succeeded: boolean };
+  last?: { key: string; revision: string; settings: string; succeeded: boolean; apps?: string[] };
   /** The newest commit of which something is running. Findings go there. */
   deployed?: Commit;
   /** Newest first. */
   offers: Offer[];
+  pruneRequest?: PruneRequest;
+  /** The newest upload that has had a run. No older version is deployed after it. */
+  upload?: Pick<Head, 'revision' | 'uploadedAt'>;
 }
 
 /** Whether a deploy is unfinished, or the source or the target's settings have changed since the last. */

@@ -80,6 +80,7 @@ function run(scope: Scope, job: Job, isRetry: boolean): Promise<void> {
   switch (job.kind) {
     case 'deploy':
     case 'rerun':
+    case 'confirm':
       return deploy(scope, job);
     case 'plan':
       return plan(scope, job, isRetry);

@@ -6,6 +6,8 @@ import { LIMITS } from './limits.ts';
 
 export interface Upload {
   revision: string;
+  /** In milliseconds, though S3 keeps only whole seconds. */
+  uploadedAt: number;
   metadata: Record<string, string>;
 }
 
@@ -24,14 +26,23 @@ export class S3Object {
   /** What the key holds now, or undefined if nothing. */
   async current(): Promise<Upload | undefined> {
     const head = await this.#client.send(new HeadObjectCommand(this.#at)).catch(ifMissing);
-    return head && { revision: revisionOf(head), metadata: head.Metadata ?? {} };
+    if (!head) return undefined;
+    return {
+      revision: revisionOf(head),
+      uploadedAt: Number(head.LastModified),
+      metadata: head.Metadata ?? {},
+    };
+  }
+
+  /** Whether a revision is still in the bucket. */
+  async has(revision: string): Promise<boolean> {
+    const command = new HeadObjectCommand({ ...this.#at, ...selectorOf(revision) });
+    return (await this.#client.send(command).catch(ifMissing)) !== undefined;
   }
 
   /** The bytes of one revision, or of the current one. Undefined if it is gone. */
   async read(revision?: string): Promise<Buffer | undefined> {
-    const which = revision?.startsWith(BY_ETAG)
-      ? { IfMatch: `"${revision.slice(BY_ETAG.length)}"` }
-      : { VersionId: revision };
+    const which = revision === undefined ? {} : selectorOf(revision);
     const object = await this.#client.send(new GetObjectCommand({ ...this.#at, ...which })).catch(ifMissing);
     if (!object?.Body) return undefined;
     if ((object.ContentLength ?? 0) > LIMITS.archiveBytes) {
@@ -58,6 +69,15 @@ export function s3Client(): S3Client {
 
 export function isForbidden(error: unknown): boolean {
   return statusOf(error) === 403;
+}
+
+/** Whether a revision is one of S3's versions, as against the ETag of an object that has none. */
+export function isVersion(revision: string): boolean {
+  return !revision.startsWith(BY_ETAG);
+}
+
+function selectorOf(revision: string): { VersionId: string } | { IfMatch: string } {
+  return isVersion(revision) ? { VersionId: revision } : { IfMatch: `"${revision.slice(BY_ETAG.length)}"` };
 }
 
 // Where versioning is off or suspended, every upload has no version, or the version `null`.

@@ -2,6 +2,7 @@ import './scenarios/buttons.ts';
 import './scenarios/pushes.ts';
 import './scenarios/uploads.ts';
 import './scenarios/pulls.ts';
+import './scenarios/prunes.ts';
 import './scenarios/drift.ts';
 import './scenarios/webhook.ts';
 import { MARKER } from './manifests.ts';

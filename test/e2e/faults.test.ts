@@ -1,6 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
 import { MAX_RECEIVES } from '../../shared/aws/contract.ts';
+import { Lease } from '../../shared/release/lease.ts';
+import { testCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { rateLimited } from '../support/sandbox.ts';
 import './scenarios/cleanup.ts';
@@ -108,6 +110,33 @@ alone('a rollback goes on in slices too', async (scene) => {
   expect(await scene.check(second.head_sha, 'rollback')).toMatchObject({ conclusion: 'success' });
   expect(await scene.image()).toBe('web:1');
   expect(scene.repo.checks(second.head_sha, 'all')).toHaveLength(3);
+});
+
+alone('a Re-run that dies is still a Re-run when it is tried again', async (scene) => {
+  const { sandbox, repo, name } = scene;
+  await scene.deploy({ 'config.yaml': config('one') });
+  const second = await scene.deploy({ 'config.yaml': config('two') });
+  await repo.click(second, 'rollback');
+  const held = await scene.check(second.head_sha, undefined, second);
+  await sandbox.idle();
+
+  // With the app's lock taken, the re-run has begun but cannot lift the pin.
+  const lock = await Lease.acquire(testCluster(sandbox.kubeconfig), {
+    app: name,
+    holder: 'a test',
+    deadline: 0,
+  });
+  await repo.click(held, 'rerun');
+  await eventually(() => expect(scene.latest(second.head_sha)).toMatchObject({ status: 'in_progress' }));
+  sandbox.functions.deploy.timeout = 16;
+  await sandbox.functions.deploy.kill();
+  await eventually(() => expect(sandbox.functions.deploy.running).toBe(0));
+  await sandbox.expireVisibility();
+  // Nor does it turn into a push in a later slice.
+  await eventually(() => expect(sent(scene).at(-1).hops).toBeGreaterThan(0));
+  await (lock as Lease).release();
+  expect(await scene.check(second.head_sha, undefined, held)).toMatchObject({ conclusion: 'success' });
+  expect(await scene.kubectl('get', 'cm/settings', '-o', 'jsonpath={.data.value}')).toBe('two');
 });
 
 alone('a push outlasts an outage of GitHub that is longer than its attempts', async (scene) => {

@@ -20,6 +20,9 @@ const service = 'apiVersion: v1\nkind: Service\nmetadata: { name: web }\nspec: {
 export const config = (value: string, name = 'settings') =>
   `apiVersion: v1\nkind: ConfigMap\nmetadata: { name: ${name} }\ndata: { value: "${value}" }\n`;
 
+export const many = (number: number) =>
+  Array.from({ length: number }, (_, index) => config('v', `many-${index}`)).join('---\n');
+
 export const secret = (value = MARKER) =>
   `apiVersion: v1\nkind: Secret\nmetadata: { name: login }\nstringData: { password: ${value} }\n`;
 

@@ -6,6 +6,7 @@ import { count } from '../numbers.ts';
 import { changesOf, changeTable, diffs, totals } from './changes.ts';
 import { bullets, code, page, prose, table, title, type Section } from './markdown.ts';
 import { annotationsOf, headline, problemSection } from './problems.ts';
+import { waitingClause, waitingPrunesOf } from './prune.ts';
 import type { Audience, Button, CheckReport } from './types.ts';
 
 export interface DeployFacts extends Audience {
@@ -16,7 +17,7 @@ export interface DeployFacts extends Audience {
   canRollBack?: boolean;
 }
 
-const ROLL_BACK: Button = {
+export const ROLL_BACK: Button = {
   identifier: 'rollback',
   label: 'Roll back',
   description: 'Restore the release before this one',
@@ -72,7 +73,9 @@ export function deployReport(result: SourceResult, facts: DeployFacts): CheckRep
 /** The verdict in one line of plain text. */
 function deployTitle({ verdict, apps, problems }: SourceResult): string {
   const changed = totals(changesOf(apps), 'done');
+  const prunes = waitingPrunesOf(apps);
   const having = (outcome: Outcome): AppResult[] => apps.filter((app) => app.outcome === outcome);
+  if (verdict === 'succeeded' && prunes.length > 0) return `Deployed, but ${waitingClause(prunes)}`;
   if (verdict === 'succeeded') return changed ? `Deployed: ${changed}` : 'Healthy: nothing to change';
   if (verdict === 'pending') {
     const waiting = having('pending').length;

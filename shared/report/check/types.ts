@@ -8,15 +8,15 @@ export interface Annotation {
 }
 
 export interface Button {
-  identifier: 'rollback' | 'heal';
+  identifier: 'rollback' | 'heal' | 'confirm' | 'plan';
   label: string;
   description: string;
 }
 
 /** What a check says, already within GitHub's limits. */
 export interface CheckReport {
-  /** Absent while the work is in progress. */
-  conclusion?: 'success' | 'failure' | 'neutral' | 'cancelled';
+  /** Absent while the work is in progress. Branch protection lets `success` and `neutral` pass. */
+  conclusion?: 'success' | 'failure' | 'neutral' | 'action_required' | 'cancelled';
   /** Plain text: the verdict. It is all that a commit status shows. */
   title: string;
   summary: string;

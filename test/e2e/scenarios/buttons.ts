@@ -53,3 +53,34 @@ scenario('Roll back on an older check does not undo a later deploy', async (scen
   expect(await scene.versions()).toEqual(before);
   expect(scene.latest(older.head_sha)!.id).toBe(older.id);
 });
+
+scenario("Roll back marks the head's check too, and leaves a red one red", async (scene) => {
+  const { name } = scene;
+  const entry = (app: string) => `{ name: ${name}-${app}, path: ${app}.yaml, namespace: ${name} }`;
+  const files = (app: string, value: string) => ({ [`${app}.yaml`]: config(value, app) });
+  const apps = `apps: [${entry('a')}, ${entry('b')}]`;
+  await scene.deploy({ 'pilotboat.yaml': apps, ...files('a', '1'), ...files('b', '1') });
+  const older = await scene.deploy(files('a', '2'));
+  const head = await scene.deploy(files('b', '2'));
+  await scene.repo.click(older, 'rollback');
+  const marked = await scene.check(head.head_sha, undefined, head);
+  expect(marked).toMatchObject({ conclusion: 'neutral', output: { title: 'Rolled back by writer' } });
+
+  const red = await scene.deploy({ 'pilotboat.yaml': 'apps: [' }, 'failure');
+  await scene.repo.click(marked, 'rollback');
+  expect(await scene.check(red.head_sha, undefined, red)).toMatchObject({
+    conclusion: 'failure',
+    output: { title: 'Rolled back by writer' },
+  });
+});
+
+scenario("a rollback from the CLI reaches the head's check with the next drift check", async (scene) => {
+  await scene.deploy({ 'config.yaml': config('one') });
+  const head = await scene.deploy({ 'config.yaml': config('two') });
+  expect((await pilotboat(['rollback', scene.name])).status).toBe(0);
+  await scene.drift();
+  expect((await scene.check(head.head_sha, undefined, head)).output.title).toMatch(
+    /^Held: .* was rolled back/,
+  );
+  expect(await scene.kubectl('get', 'cm/settings', '-o', 'jsonpath={.data.value}')).toBe('one');
+});

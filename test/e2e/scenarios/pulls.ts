@@ -1,3 +1,4 @@
+import { eventually } from '../../support/eventually.ts';
 import { config, MARKER, secret, shop, web } from '../manifests.ts';
 import { scenario, type Scene } from '../world.ts';
 
@@ -66,7 +67,7 @@ scenario('a pull request that shrinks a claim fails at that line', async (scene)
 });
 
 scenario(
-  "a pull request passes if it leaves the target's files alone, and gets no plan if it is from a fork",
+  "a pull request passes if it leaves the target's files alone, and a fork's is planned only once a writer presses Plan",
   async (scene) => {
     await scene.deploy({ 'prod/config.yaml': config('one') });
     const elsewhere = await propose(scene, 'elsewhere', { 'dev/config.yaml': config('two') });
@@ -80,13 +81,61 @@ scenario(
     await scene.repo.openPull('theirs', { from: fork });
     const forked = await scene.check(sha, 'plan');
     expect(forked).toMatchObject({
-      conclusion: 'neutral',
+      conclusion: 'action_required',
       output: { title: expect.stringContaining('fork') },
     });
     expect(JSON.stringify(forked.output)).not.toContain('ConfigMap');
     const branch = `gh-readonly-queue/main/pr-${scene.repo.pulls.length}-abc`;
     const queued = await scene.repo.push({ 'prod/config.yaml': config('three') }, { branch });
     expect((await scene.check(queued, 'plan')).output.title).toBe(forked.output.title);
+
+    await scene.repo.click(forked, 'plan', { as: 'reader' });
+    expect((await scene.check(sha, 're-run')).output.title).toMatch(/^Refused: reader/);
+    await scene.repo.click(forked, 'rerun');
+    const still = await scene.check(sha, 'plan', forked);
+    expect(still.conclusion).toBe('action_required');
+    await scene.repo.click(still, 'plan');
+    const planned = await scene.check(sha, 'plan', still);
+    expect(planned).toMatchObject({ conclusion: 'success', output: { title: 'Plan: 1 to update' } });
+    const again = await scene.repo.push({ 'notes.txt': 'a' }, { branch });
+    expect((await scene.check(again, 'plan')).output.title).toBe('Plan: 1 to update');
+
+    const next = await fork.push({ 'prod/config.yaml': config('four') }, { branch: 'theirs' });
+    expect((await scene.check(next, 'plan')).conclusion).toBe('action_required');
   },
   () => ({ path: 'prod' }),
 );
+
+scenario("neither a fork's plan nor a superseded one hides another pull request's verdict", async (scene) => {
+  const { repo } = scene;
+  await scene.deploy({ 'config.yaml': config('one') });
+  const verdict = await propose(scene, 'broken', { 'config.yaml': 'a: [' });
+  const sha = verdict.head_sha;
+  const fork = await scene.sandbox.github.createRepo(`stranger/${scene.name}`, { forkOf: repo });
+  const forked = await repo.openPull('broken', { from: fork });
+  expect((await scene.check(sha, `plan / #${forked.number}`)).conclusion).toBe('action_required');
+
+  await repo.moveBranch('twin', sha);
+  const twin = await closeWhilePlanning(scene, 'twin', sha);
+  expect((await scene.check(sha, `plan / #${twin}`)).conclusion).toBe('cancelled');
+  await eventually(() =>
+    expect(scene.latest(sha, 'plan')).toMatchObject({ id: verdict.id, conclusion: 'failure' }),
+  );
+});
+
+scenario('a superseded plan is cancelled', async (scene) => {
+  await scene.deploy({ 'config.yaml': config('one') });
+  const sha = await scene.repo.push({ 'config.yaml': config('two') }, { branch: 'topic' });
+  await closeWhilePlanning(scene, 'topic', sha);
+  expect((await scene.check(sha, 'plan')).conclusion).toBe('cancelled');
+});
+
+/** Opens a pull request, and closes it while its plan waits for the test merge. Gives its number. */
+async function closeWhilePlanning({ repo, latest }: Scene, branch: string, sha: string) {
+  const pull = await repo.openPull(branch, { deliveries: 0 });
+  pull.computing = true;
+  await pull.changed('reopened');
+  await eventually(() => expect(latest(sha, 'plan')).toMatchObject({ status: 'in_progress' }));
+  await pull.changed('closed');
+  return pull.number;
+}

@@ -3,7 +3,7 @@ import { pack } from '../../../shared/source/pack.ts';
 import { pilotboat } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { folder } from '../../support/files.ts';
-import { config, MARKER, secret, shop } from '../manifests.ts';
+import { appFile, config, many, MARKER, secret, shop } from '../manifests.ts';
 import { scenario, type Scene } from '../world.ts';
 
 const uploads = (ending: string) => (name: string) => ({
@@ -24,7 +24,7 @@ function bucketOf({ sandbox, name }: Scene, ending: string) {
     key: Key,
     push: (path: string, ...flags: string[]) =>
       pilotboat(['push', path, `s3://${Bucket}/${Key}`, ...flags], { env }),
-    remove: () => s3.send(new DeleteObjectCommand({ Bucket, Key })),
+    remove: (VersionId?: string) => s3.send(new DeleteObjectCommand({ Bucket, Key, VersionId })),
     async status() {
       const text = (await sandbox.download(`${Key}.status.json`)) ?? '{}';
       expect(text).not.toContain(MARKER);
@@ -94,4 +94,55 @@ scenario(
     });
   },
   uploads('yaml'),
+);
+
+scenario(
+  'deleting an upload does not deploy the version that it uncovers',
+  async (scene) => {
+    const { sandbox } = scene;
+    const bucket = bucketOf(scene, 'yaml');
+    const deployed = async (value: string) => {
+      const revision = await sandbox.upload(Buffer.from(config(value)), { key: bucket.key });
+      await eventually(async () =>
+        expect(await bucket.status()).toMatchObject({ revision, status: 'succeeded' }),
+      );
+      return revision;
+    };
+    const value = () => scene.kubectl('get', 'cm/settings', '-o', 'jsonpath={.data.value}');
+    await deployed('one');
+    const newest = await deployed('two');
+    await bucket.remove(newest);
+
+    await scene.drift();
+    const late = { kind: 'deploy', target: scene.name, delivery: 'late' };
+    await sandbox.stack.storage.sqs.sendMessage({
+      QueueUrl: sandbox.outputs.QueueUrl,
+      MessageBody: JSON.stringify(late),
+      MessageGroupId: scene.name,
+      MessageDeduplicationId: scene.name,
+    });
+    await eventually(() => expect(sandbox.logs()).toMatch(/nothing was changed.*"delivery":"late"/));
+    expect([await value(), (await bucket.status()).revision]).toEqual(['two', newest]);
+
+    await deployed('one');
+    expect(await value()).toBe('one');
+  },
+  uploads('yaml'),
+);
+
+scenario(
+  'an upload whose prune waits is held, and confirmPrune in the next lets it go ahead',
+  async (scene) => {
+    const bucket = bucketOf(scene, 'zip');
+    await bucket.push(folder({ 'config.yaml': config('one'), 'many.yaml': many(12) }));
+    const asked = await bucket.push(folder({ 'config.yaml': config('one') }));
+    expect(asked).toMatchObject({ status: 1, stdout: expect.stringContaining('many-11') });
+    expect((await bucket.status()).status).toBe('held');
+    const [setting] = /confirmPrune: \w+/.exec(asked.stderr)!;
+    const confirmed = await bucket.push(
+      folder({ 'config.yaml': config('one'), ...appFile(scene.name, setting) }),
+    );
+    expect(confirmed).toMatchObject({ status: 0, stdout: 'Deployed: 12 pruned\n' });
+  },
+  uploads('zip'),
 );
