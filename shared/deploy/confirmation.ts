@@ -7,12 +7,11 @@ import {
   largePruneIn,
   largePruneWarning,
   newDeletionsIn,
-  type Drop,
   type LargePrune,
-  type Tracked,
 } from '../plan/large-prune.ts';
 import type { Keep, Pruning } from '../plan/prune.ts';
 import type { Desired, PlanContext } from '../plan/work.ts';
+import type { Drop, Owned } from '../release/types.ts';
 import type { SourceRequest } from './types.ts';
 
 const WAITS = 'it is part of a large prune, which waits for a confirmation';
@@ -28,10 +27,9 @@ export function confirmationFor({ confirmedPrunes = [] }: SourceRequest, app: Ap
 
 /** Records which objects a release drops. A rollback adds none, so what only the rollback drops never waits. */
 export function noteDrops({ ledger, context }: Run, drops: ReadonlyMap<string, Drop>): void {
-  const entries: Map<string, Tracked> = ledger.owned;
-  for (const [id, entry] of entries) {
+  for (const [id, entry] of ledger.owned) {
     if (entry.dropped || (drops.has(id) && context.purpose !== 'rollback'))
-      entries.set(id, { ...entry, dropped: drops.get(id) });
+      ledger.amend(entry, { dropped: drops.get(id) });
   }
 }
 
@@ -59,7 +57,7 @@ export function unlessUnconfirmed(run: Run, pruning: Pruning, isConfirmed?: Conf
     const isListed = listed.has(idOf(entry));
     if (!asks && !isListed) continue;
     spared.set(idOf(entry), { entry, reason: isListed ? WAITS : WAITS_TOO, forNow: true });
-    const waiting: Tracked = { ...entry, dropped: entry.dropped && { ...entry.dropped, waiting: true } };
+    const waiting: Owned = { ...entry, dropped: entry.dropped && { ...entry.dropped, waiting: true } };
     if (asks && isListed) ledger.set(waiting);
   }
   if (asks) result.waitingPrune = large;

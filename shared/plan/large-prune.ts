@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { Problem } from '../object/problem.ts';
 import { bareRef, idOf } from '../object/ref.ts';
 import type { ObjectRef } from '../object/types.ts';
-import type { Owned } from '../release/types.ts';
+import type { Drop, Owned } from '../release/types.ts';
 import { count } from '../report/numbers.ts';
 import type { Pruning } from './prune.ts';
 
@@ -12,19 +12,6 @@ const FEWEST_OBJECTS = 10;
 
 /** The end of a generated name: Kustomize's hash, or a hexadecimal one as charts use. */
 const NAME_HASH = /-(?:[2456789bcdfghkmt]{10}|[0-9a-f]{6,64})$/;
-
-/** What this rule must remember of an object that is no longer rendered. */
-export interface Drop {
-  /** How many objects the app had before the deploy that dropped it. */
-  appSize: number;
-  /** It is generated, and another object with a new hash in its name took its place. */
-  replaced?: true;
-  /** It is on the list of a large prune that waits for a confirmation. */
-  waiting?: true;
-}
-
-/** An inventory entry, with the field that only this rule reads and writes. */
-export type Tracked = Owned & { dropped?: Drop };
 
 export interface LargePrune {
   objects: ObjectRef[];
@@ -36,12 +23,12 @@ export interface LargePrune {
  * Describes each recorded object that is no longer rendered, by `idOf`. The first deploy that drops an object
  * decides. After it the record also lists that deploy's new objects, and the same prune would look smaller.
  */
-export function dropsOf(owned: ReadonlyMap<string, Tracked>, rendered: { id: string }[]): Map<string, Drop> {
+export function dropsOf(owned: ReadonlyMap<string, Owned>, rendered: { id: string }[]): Map<string, Drop> {
   const ids = new Set(rendered.map(({ id }) => id));
   const dropped = [...owned].filter(([id, { shared }]) => !ids.has(id) && !shared);
   if (dropped.length === 0) return new Map();
 
-  const isInApp = (entry: Tracked | undefined): boolean =>
+  const isInApp = (entry: Owned | undefined): boolean =>
     entry?.uid !== undefined && !(entry.shared || entry.hook || entry.pruning || entry.kept || entry.dropped);
   const appSize = [...owned.values()].filter(isInApp).length;
   const successors = Map.groupBy(ids, withoutHash);
@@ -63,7 +50,7 @@ export function dropsOf(owned: ReadonlyMap<string, Tracked>, rendered: { id: str
 }
 
 /** What a pruning would delete, now or once no pod uses it. A deletion that was decided before is left out. */
-export function newDeletionsIn({ removals, keeps }: Pruning, owned: ReadonlyMap<string, Tracked>): Tracked[] {
+export function newDeletionsIn({ removals, keeps }: Pruning, owned: ReadonlyMap<string, Owned>): Owned[] {
   return [
     ...removals.flatMap(({ ref, uid, terminating }) =>
       terminating ? [] : { ...owned.get(idOf(ref)), ...ref, uid },
@@ -73,7 +60,7 @@ export function newDeletionsIn({ removals, keeps }: Pruning, owned: ReadonlyMap<
 }
 
 /** The large prune that these deletions amount to, if they do. Only entries that have `dropped` count. */
-export function largePruneIn(deletions: Tracked[]): LargePrune | undefined {
+export function largePruneIn(deletions: Owned[]): LargePrune | undefined {
   const counted = deletions.filter(({ dropped }) => dropped && !dropped.replaced);
   const isLarge =
     counted.length >= FEWEST_OBJECTS && counted.some(({ dropped }) => counted.length * 2 > dropped!.appSize);
@@ -81,7 +68,7 @@ export function largePruneIn(deletions: Tracked[]): LargePrune | undefined {
 }
 
 /** The large prune that an app's last deploy left waiting. */
-export function waitingPruneOf(objects: Tracked[]): LargePrune | undefined {
+export function waitingPruneOf(objects: Owned[]): LargePrune | undefined {
   const waiting = objects.filter(({ dropped }) => dropped?.waiting);
   return waiting.length > 0 ? listOf(waiting) : undefined;
 }
@@ -111,7 +98,7 @@ export function confirmationRequest(
   };
 }
 
-function listOf(objects: Tracked[]): LargePrune {
+function listOf(objects: Owned[]): LargePrune {
   const lines = objects.map((object) => `${idOf(object)} ${object.uid}`).sort();
   // The leading letter keeps YAML from reading the digest as a number.
   return { objects: objects.map(bareRef), digest: `d${hash('sha256', lines.join('\n')).slice(0, 15)}` };

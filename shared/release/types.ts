@@ -30,6 +30,8 @@ export interface Owned extends ObjectRef {
   unverified?: string;
   /** Why it stays although the app no longer renders it. */
   kept?: string;
+  /** The app no longer renders it. */
+  dropped?: Drop;
   /** Its deletion has been decided, and started unless it is `kept` for now. Cleanup may finish it. */
   pruning?: true;
   /** The replicas of a workload that is being recreated, in case we die while it is absent. */
@@ -38,6 +40,16 @@ export interface Owned extends ObjectRef {
   harmless?: string;
   /** In how many scans in a row each field had to be healed. */
   heals?: Record<string, number>;
+}
+
+/** What the rule on large prunes must remember of an object that is no longer rendered. */
+export interface Drop {
+  /** How many objects the app had before the deploy that dropped it. */
+  appSize: number;
+  /** It is generated, and another object with a new hash in its name took its place. */
+  replaced?: true;
+  /** It is on the list of a large prune that waits for a confirmation. */
+  waiting?: true;
 }
 
 /** What a render read, and the digest of it. */
