@@ -1,5 +1,6 @@
 import { Paused, timed, Unhealthy, type Run } from '../apply/run.ts';
 import { defaultSettings, type App } from '../config/app.ts';
+import { unverifiedIn } from '../health/unverified.ts';
 import { Failure, type Step } from '../object/problem.ts';
 import { underRules } from '../plan/ignore.ts';
 import { Lease } from '../release/lease.ts';
@@ -131,6 +132,8 @@ async function conclude(session: Session, run: LockedRun): Promise<void> {
     if (outcome !== 'healthy') delete record.settled;
     delete record.resumed;
   }
+  if (['healthy', 'rolled-back'].includes(result.outcome))
+    result.unverified = unverifiedIn(ledger.owned.values());
   result.release = record.current;
   result.previousRelease = lastGoodRelease(record)?.number;
   // A mistyped `pilotboat apply` leaves no app behind. A target's first failure is worth keeping.

@@ -1,4 +1,6 @@
 import { isTransient } from '../cluster/errors.ts';
+import type { Unverified } from '../health/types.ts';
+import { unverifiedIn } from '../health/unverified.ts';
 import type { Problem } from '../object/problem.ts';
 import { idOf, refOf } from '../object/ref.ts';
 import { waitingPruneOf } from '../plan/large-prune.ts';
@@ -38,27 +40,33 @@ export async function skip(job: AppJob): Promise<AppResult | undefined> {
     return resultOf(app.name, attempt.outcome, {
       ...known,
       problems: attempt.problems,
+      unverified: attempt.outcome === 'healthy' ? unverifiedIn(objects) : undefined,
       waitingPrune: attempt.outcome === 'healthy' ? waitingPruneOf(objects) : undefined,
     });
   if (await isHeld(job, record))
     return resultOf(app.name, 'held', { ...known, notes: [describeHold(app.name, hold!)] });
   if (!(await roster.settled.has(app))) return undefined;
-  const well =
-    roster.apps.length > FEW_APPS ||
-    (await ailments(session, record).then(
-      (found) => found.length === 0,
-      (error: unknown) => {
-        if (isTransient(error)) throw error;
-        return false;
-      },
-    ));
-  return well ? resultOf(app.name, 'healthy', known) : undefined;
+  if (roster.apps.length > FEW_APPS)
+    return resultOf(app.name, 'healthy', { ...known, unverified: unverifiedIn(objects) });
+  const health = await currentHealth(session, record).catch((error: unknown) => {
+    if (isTransient(error)) throw error;
+  });
+  return health?.problems.length === 0
+    ? resultOf(app.name, 'healthy', { ...known, unverified: health.unverified })
+    : undefined;
 }
 
 /** What is not healthy just now among the objects of an app's current release. It waits for nothing. */
-export async function ailments({ cluster, system }: Session, record: AppRecord): Promise<Problem[]> {
+export async function ailments(session: Session, record: AppRecord): Promise<Problem[]> {
+  return (await currentHealth(session, record)).problems;
+}
+
+async function currentHealth(
+  { cluster, system }: Session,
+  record: AppRecord,
+): Promise<{ problems: Problem[]; unverified: Unverified[] }> {
   const current = currentRelease(record);
-  if (!current) return [];
+  if (!current) return { problems: [], unverified: [] };
   const [{ manifests, secrets }, { waitForHealth }] = await Promise.all([
     readRelease(system, record.app, current),
     import('../health/wait.ts'),
@@ -73,8 +81,12 @@ export async function ailments({ cluster, system }: Session, record: AppRecord):
     rules: record.settings.health,
     deadline: 0,
   });
-  if (result.state !== 'unhealthy') return [];
+  if (result.state !== 'unhealthy') {
+    // Hooks and Jobs that deleted themselves cannot be read again, so the record speaks for them.
+    const past = unverifiedIn(record.objects.filter(({ hook, finished }) => hook || finished));
+    return { problems: [], unverified: result.state === 'healthy' ? [...result.unverified, ...past] : past };
+  }
   const scrubber = new Scrubber();
   scrubber.learn([...secrets, ...manifests.map(({ body }) => body)]);
-  return scrubber.all(result.problems);
+  return { problems: scrubber.all(result.problems), unverified: [] };
 }

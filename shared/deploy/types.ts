@@ -1,6 +1,7 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { AdoptRule } from '../config/app.ts';
 import type { Grant } from '../config/grant.ts';
+import type { Unverified } from '../health/types.ts';
 import type { Problem, Step } from '../object/problem.ts';
 import type { ObjectRef } from '../object/types.ts';
 import type { LargePrune } from '../plan/large-prune.ts';
@@ -93,6 +94,8 @@ export interface AppResult {
   warnings: Problem[];
   /** Plain sentences, such as who holds the app, or that a StatefulSet still runs old pods. */
   notes: string[];
+  /** The objects that count as healthy with no evidence. Absent unless the app passed a wait. */
+  unverified?: Unverified[];
   /** Milliseconds in each step. */
   timings: Partial<Record<Step, number>>;
 }

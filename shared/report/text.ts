@@ -1,6 +1,7 @@
 import { formatDuration } from '../config/duration.ts';
 import type { AppPlan, AppResult, Outcome } from '../deploy/types.ts';
 import type { AppDrift, DriftedField } from '../drift/types.ts';
+import { countUnverified, describeUnverified } from '../health/unverified.ts';
 import type { Problem } from '../object/problem.ts';
 import { nameOf } from '../object/ref.ts';
 import type { Action, Change } from '../plan/types.ts';
@@ -53,9 +54,13 @@ export function resultLines({
   unchanged,
   undone,
   notes,
+  unverified = [],
   timings,
 }: AppResult): string[] {
-  const [verdict, colour] = OUTCOMES[outcome];
+  const [verdict, colour]: [string, Colour] =
+    outcome === 'healthy' && unverified.length > 0
+      ? [`passed, with ${countUnverified(unverified)}`, 'yellow']
+      : OUTCOMES[outcome];
   const took = formatDuration(Object.values(timings).reduce((sum, time) => sum + time, 0));
   const totals =
     changes.length + unchanged > 0 && outcome !== 'held'
@@ -70,6 +75,7 @@ export function resultLines({
       plain(stays ? `not undone: ${nameOf(object)}: ${stays}` : `undone: ${nameOf(object)}`),
     ),
     ...notes.map(plain),
+    ...unverified.map(describeUnverified).map(plain),
     `${paint('bold', app)} ${paint(colour, verdict)}${facts.length > 0 ? ` (${facts.join('; ')})` : ''}`,
   ];
 }

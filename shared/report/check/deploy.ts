@@ -1,5 +1,6 @@
 import { formatDuration } from '../../config/duration.ts';
 import type { AppResult, Outcome, SourceResult } from '../../deploy/types.ts';
+import { countUnverified, describeUnverified } from '../../health/unverified.ts';
 import type { Problem, Step } from '../../object/problem.ts';
 import { nameOf } from '../../object/ref.ts';
 import { count } from '../numbers.ts';
@@ -47,7 +48,7 @@ export function deployReport(result: SourceResult, facts: DeployFacts): CheckRep
   const took = formatDuration(facts.durationMs);
   const untouched = changes.length === 0 && problems.every(({ step }) => BEFORE_WRITES.includes(step));
   const verdicts = {
-    succeeded: `✅ **Rolled out and healthy** ${where}, in ${took}.`,
+    succeeded: `✅ **Rolled out${unverifiedSuffix(apps) || ' and healthy'}** ${where}, in ${took}.`,
     failed: `❌ **Failed** ${where}, after ${took}.${untouched ? ' Nothing was changed.' : ''}`,
     held: `⏸️ **Held:** not all of this revision is running ${where}.`,
     pending: `⏳ **Deploying** ${where}, for ${took} so far.`,
@@ -76,7 +77,11 @@ function deployTitle({ verdict, apps, problems }: SourceResult): string {
   const prunes = waitingPrunesOf(apps);
   const having = (outcome: Outcome): AppResult[] => apps.filter((app) => app.outcome === outcome);
   if (verdict === 'succeeded' && prunes.length > 0) return `Deployed, but ${waitingClause(prunes)}`;
-  if (verdict === 'succeeded') return changed ? `Deployed: ${changed}` : 'Healthy: nothing to change';
+  if (verdict === 'succeeded') {
+    const unverified = unverifiedSuffix(apps);
+    if (changed) return `Deployed: ${changed}${unverified}`;
+    return unverified ? `Nothing to change${unverified}` : 'Healthy: nothing to change';
+  }
   if (verdict === 'pending') {
     const waiting = having('pending').length;
     return apps.length > 1 ? `Deploying: ${apps.length - waiting} of ${apps.length} apps done` : 'Deploying';
@@ -90,12 +95,21 @@ function deployTitle({ verdict, apps, problems }: SourceResult): string {
   return `${having('rolled-back').length > 0 ? 'Failed and rolled back' : 'Failed'}: ${cause}`;
 }
 
+function unverifiedSuffix(apps: AppResult[]): string {
+  const unverified = apps.flatMap((app) => app.unverified ?? []);
+  return unverified.length > 0 ? `; ${countUnverified(unverified)}` : '';
+}
+
 export function rollbackReport(apps: AppResult[], by: string, facts: Audience): CheckReport {
   const problems = apps.flatMap((app) => app.problems);
   const failed = problems.length > 0;
   return {
     conclusion: failed ? 'failure' : 'success',
-    title: title(failed ? `Rollback by ${by} failed: ${headline(problems)}` : `Rolled back by ${by}`),
+    title: title(
+      failed
+        ? `Rollback by ${by} failed: ${headline(problems)}`
+        : `Rolled back by ${by}${unverifiedSuffix(apps)}`,
+    ),
     summary: page([
       failed
         ? `❌ **The rollback failed.** ${code(by)} asked for it.`
@@ -128,14 +142,14 @@ export function notice(conclusion: CheckReport['conclusion'], verdict: string, m
 }
 
 function appSections(apps: AppResult[]): (Section | string | false)[] {
-  const isQuiet = ({ outcome, changes, notes }: AppResult): boolean =>
-    apps.length > 10 && outcome === 'healthy' && changes.length + notes.length === 0;
+  const isQuiet = ({ outcome, changes, notes, unverified = [] }: AppResult): boolean =>
+    apps.length > 10 && outcome === 'healthy' && changes.length + notes.length + unverified.length === 0;
   const shown = apps
     .filter((app) => !isQuiet(app))
     .sort((a, b) => ORDER.indexOf(a.outcome) - ORDER.indexOf(b.outcome));
-  const rows = shown.map(({ app, outcome, release, changes, unchanged, notes }) => [
+  const rows = shown.map(({ app, outcome, release, changes, unchanged, notes, unverified = [] }) => [
     code(app),
-    OUTCOMES[outcome],
+    outcome === 'healthy' && unverified.length > 0 ? '☑️ not verified' : OUTCOMES[outcome],
     `${release ?? ''}`,
     [totals(changes, 'done'), unchanged > 0 && `${unchanged} unchanged`].filter(Boolean).join(', '),
     prose(notes.join(' ')),
@@ -150,6 +164,14 @@ function appSections(apps: AppResult[]): (Section | string | false)[] {
     table('Apps', ['App', 'Outcome', 'Release', 'Objects', 'Notes'], rows, 'app'),
     shown.length < apps.length && `Healthy and unchanged: ${count(apps.length - shown.length, 'app')}.`,
     changeTable(changesOf(apps), 'done', apps.length > 1),
+    bullets(
+      'Not verified',
+      apps
+        .flatMap((app) => app.unverified ?? [])
+        .map(describeUnverified)
+        .map((line) => prose(line)),
+      'object',
+    ),
     bullets('Undo', undone, 'write'),
   ];
 }
