@@ -1,7 +1,8 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import type { AdoptRule } from '../shared/config/app.ts';
-import { isFailure } from '../shared/deploy/result.ts';
-import type { AppResult, SourceRequest } from '../shared/deploy/types.ts';
+import type { AppResult } from '../shared/core/result.ts';
+import { isFailure } from '../shared/ops/result.ts';
+import type { SourceRequest } from '../shared/ops/types.ts';
 import { resultLines, troubleLines } from '../shared/report/text.ts';
 import { duration, withCommonFlags, type CommonFlags } from './options.ts';
 import { print, say } from './output.ts';

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { Failure } from '../shared/object/problem.ts';
+import { Failure } from '../shared/core/problem.ts';
 
 /** The user's age keys, from all the places where sops looks for them. */
 export async function ageKeys(): Promise<string[]> {

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { VERSION } from '../shared/version.ts';
+import { VERSION } from '../shared/core/version.ts';
 import { fail } from './output.ts';
 
 /** Each is a file in commands/, loaded only when it is run or listed. */

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { parseDuration } from '../shared/config/duration.ts';
+import { parseDuration } from '../shared/core/duration.ts';
 
 /** The flags that every command takes. */
 export interface CommonFlags {

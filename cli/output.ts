@@ -1,4 +1,4 @@
-import { problemsOf } from '../shared/object/problem.ts';
+import { problemsOf } from '../shared/core/problem.ts';
 import { problemLines } from '../shared/report/terminal.ts';
 import type { CommonFlags } from './options.ts';
 

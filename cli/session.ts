@@ -1,8 +1,8 @@
 import { hostname } from 'node:os';
-import { Cluster } from '../shared/cluster/cluster.ts';
-import { endpointFromFiles } from '../shared/cluster/kubeconfig.ts';
-import { FULL_GRANT } from '../shared/config/grant.ts';
-import type { Progress, Session } from '../shared/deploy/types.ts';
+import { FULL_SCOPE } from '../shared/config/scope.ts';
+import { Cluster } from '../shared/kube/cluster.ts';
+import { endpointFromFiles } from '../shared/kube/kubeconfig.ts';
+import type { Progress, Session } from '../shared/ops/types.ts';
 import { plain } from '../shared/report/terminal.ts';
 import type { CommonFlags } from './options.ts';
 import { say } from './output.ts';
@@ -12,7 +12,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM'] as const;
 
 /**
  * Runs a command's work against the kubeconfig's cluster, with its user's own rights. Work that `writes`
- * answers the first interrupt by stopping at its next wait, with its record saved and its lock released.
+ * answers the first interrupt by stopping at its next wait, with its record saved and its lock given up.
  */
 export async function withSession<T>(
   flags: CommonFlags,
@@ -40,7 +40,7 @@ export async function withSession<T>(
     return await work({
       cluster,
       system: cluster,
-      grant: FULL_GRANT,
+      scope: FULL_SCOPE,
       actor,
       onProgress,
       pause: pause.signal,

@@ -1,9 +1,9 @@
 import { basename, dirname, resolve } from 'node:path';
-import { kmsDecrypter } from '../shared/aws/kms.ts';
 import { appNameFrom } from '../shared/config/app.ts';
-import type { SourceRequest } from '../shared/deploy/types.ts';
-import { CONFIG_FILES } from '../shared/render/layout.ts';
-import { headOf } from '../shared/source/git.ts';
+import type { SourceRequest } from '../shared/ops/types.ts';
+import { kmsDecrypter } from '../shared/providers/aws/kms.ts';
+import { checkedOutCommit } from '../shared/source/git.ts';
+import { CONFIG_FILES } from '../shared/source/layout.ts';
 import { openLocal } from '../shared/source/local.ts';
 import { CACHE_DIR } from './cache.ts';
 import { ageKeys } from './keys.ts';
@@ -12,9 +12,9 @@ import { ageKeys } from './keys.ts';
 export async function localRequest(
   written: string,
   { app, namespace }: { app?: string; namespace?: string },
-): Promise<Omit<SourceRequest, 'trigger'>> {
+): Promise<Omit<SourceRequest, 'trigger' | 'review'>> {
   const { source, path, repository } = openLocal(written);
-  const head = repository && headOf(repository);
+  const head = repository && checkedOutCommit(repository);
   const full = resolve(written);
   const name = basename(CONFIG_FILES.includes(basename(full)) ? dirname(full) : full);
   return {

@@ -1,7 +1,7 @@
 import middy from '@middy/core';
-import type { CleanupEvent, DiagnoseEvent } from '../shared/aws/contract.ts';
 import { cleanCluster } from '../shared/jobs/cleanup.ts';
-import { logFor } from '../shared/jobs/log.ts';
+import type { CleanupEvent, DiagnoseEvent } from '../shared/providers/aws/contract.ts';
+import { logFor } from '../shared/providers/aws/log.ts';
 import { diagnosis, EARLY_TIMEOUT, invocationOf, logged } from './invocation.ts';
 
 export const handler = middy<CleanupEvent | DiagnoseEvent, unknown>(EARLY_TIMEOUT).handler(

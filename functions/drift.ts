@@ -1,7 +1,7 @@
 import middy from '@middy/core';
-import type { DiagnoseEvent, DriftEvent } from '../shared/aws/contract.ts';
+import { TargetContext } from '../shared/jobs/context.ts';
 import { watchTarget } from '../shared/jobs/drift.ts';
-import { Scope } from '../shared/jobs/scope.ts';
+import type { DiagnoseEvent, DriftEvent } from '../shared/providers/aws/contract.ts';
 import { diagnosis, EARLY_TIMEOUT, invocationOf, logged } from './invocation.ts';
 
 export const handler = middy<DriftEvent | DiagnoseEvent, unknown>(EARLY_TIMEOUT).handler(
@@ -10,7 +10,7 @@ export const handler = middy<DriftEvent | DiagnoseEvent, unknown>(EARLY_TIMEOUT)
     const invocation = invocationOf(context, signal);
     const target = invocation.settings.targets.find(({ name }) => name === event.target);
     if (!target) throw new Error(`there is no target named ${event.target}`);
-    const scope = new Scope(invocation, target, { kind: 'drift', delivery: context.awsRequestId });
+    const scope = new TargetContext(invocation, target, { kind: 'drift', delivery: context.awsRequestId });
     return logged(scope.log, watchTarget(scope));
   },
 );

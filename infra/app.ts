@@ -1,6 +1,6 @@
 import { App, Stack } from 'aws-cdk-lib';
-import { DEFAULT_STACK } from '../shared/aws/contract.ts';
-import { messageOf } from '../shared/object/problem.ts';
+import { messageOf } from '../shared/core/problem.ts';
+import { DEFAULT_STACK } from '../shared/providers/aws/contract.ts';
 import { Pilotboat, type PilotboatProps } from './pilotboat.ts';
 
 // The app that cdk.json runs, with the settings in its `pilotboat` context.

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { Stage } from 'aws-cdk-lib';
 import { Code, LayerVersion } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
-import { SETTINGS_FILE, VALUE_PREFIX, type FunctionName } from '../shared/aws/contract.ts';
 import type { Settings } from '../shared/config/settings.ts';
+import { SETTINGS_FILE, VALUE_PREFIX, type FunctionName } from '../shared/providers/aws/contract.ts';
 
 /** The same folder from infra/ and from the bundled construct in dist/. */
 const DIST = join(import.meta.dirname, '..', 'dist');

@@ -3,8 +3,8 @@ import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import * as lambda from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { ENV, type FunctionName } from '../shared/aws/contract.ts';
 import type { Settings } from '../shared/config/settings.ts';
+import { ENV, type FunctionName } from '../shared/providers/aws/contract.ts';
 import { functionCode, packSettings, RENDERER_PATH, rendererLayer } from './code.ts';
 import { acknowledge, allow } from './permissions.ts';
 

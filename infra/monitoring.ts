@@ -4,7 +4,7 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../shared/aws/contract.ts';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../shared/providers/aws/contract.ts';
 import type { Schedules } from './schedules.ts';
 
 export interface Watched {

@@ -2,8 +2,8 @@ import { ArnFormat, Fn, Stack, Validations } from 'aws-cdk-lib';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IConstruct } from 'constructs';
-import { ecrRegistryOf } from '../shared/aws/contract.ts';
 import { holdsToken, type Settings, type Target } from '../shared/config/settings.ts';
+import { ecrRegistryOf } from '../shared/providers/aws/contract.ts';
 
 /** The CDK moves whole statements out of a policy that is too large for IAM, so each must be small. */
 const RESOURCES_PER_STATEMENT = 12;

@@ -49,13 +49,13 @@ export interface PilotboatProps {
          */
         grace?: string;
         /**
-         * Also release finalizers on objects that are not Pilotboat's.
+         * Also remove finalizers on objects that are not Pilotboat's.
          *
          * @default false
          */
         all?: boolean;
         /**
-         * Patterns of finalizers to release even if something could still do their work.
+         * Patterns of finalizers to remove even if something could still do their work.
          *
          * @default []
          */

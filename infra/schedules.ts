@@ -3,8 +3,8 @@ import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { CfnSchedule } from 'aws-cdk-lib/aws-scheduler';
 import { Construct } from 'constructs';
-import type { CleanupEvent, DriftEvent } from '../shared/aws/contract.ts';
-import { parseDuration } from '../shared/config/duration.ts';
+import { parseDuration } from '../shared/core/duration.ts';
+import type { CleanupEvent, DriftEvent } from '../shared/providers/aws/contract.ts';
 
 export interface Run {
   name: string;

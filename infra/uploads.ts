@@ -4,7 +4,7 @@ import { CfnPermission, type IFunction } from 'aws-cdk-lib/aws-lambda';
 import * as s3 from 'aws-cdk-lib/aws-s3';
 import { LambdaDestination } from 'aws-cdk-lib/aws-s3-notifications';
 import { Construct } from 'constructs';
-import { statusKeyOf } from '../shared/aws/contract.ts';
+import { statusKeyOf } from '../shared/providers/aws/contract.ts';
 import { acknowledge, allow } from './permissions.ts';
 
 /** Past this many, naming each key of our own bucket would use up the room in a role's policies. */

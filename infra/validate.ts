@@ -1,6 +1,6 @@
 import { faultsOf, settingName, type Fault } from '../shared/config/issues.ts';
 import { settingsSchema, type Settings, type SettingsInput } from '../shared/config/settings.ts';
-import type { FieldPath } from '../shared/object/types.ts';
+import type { FieldPath } from '../shared/core/types.ts';
 
 /** S3's limit on a bucket's notifications. An existing bucket gets one for each key. */
 const MAX_NOTIFICATIONS = 100;

@@ -1,5 +1,5 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { messageOf } from '../shared/object/problem.ts';
+import { messageOf } from '../shared/core/problem.ts';
 import { shellWord, type Home, type Printed } from './control.ts';
 import { json, serve } from './http.ts';
 import { Sandbox } from './sandbox.ts';

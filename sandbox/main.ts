@@ -4,7 +4,7 @@ import { mkdirSync, openSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Argument, program } from 'commander';
-import { messageOf } from '../shared/object/problem.ts';
+import { messageOf } from '../shared/core/problem.ts';
 import { Home, isAlive, send, shellWord } from './control.ts';
 import { READER, WRITER } from './github/types.ts';
 

@@ -1,5 +1,5 @@
 // The process that `up` leaves running. It tells `up` once it has started, or why it could not.
-import { messageOf } from '../shared/object/problem.ts';
+import { messageOf } from '../shared/core/problem.ts';
 import { Home } from './control.ts';
 import { host, type Host } from './host.ts';
 

@@ -3,7 +3,7 @@ import { basename, dirname } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { create } from 'tar';
-import { statusKeyOf } from '../shared/aws/contract.ts';
+import { statusKeyOf } from '../shared/providers/aws/contract.ts';
 import type { Printed } from './control.ts';
 import type { CheckRun } from './github/types.ts';
 import type { Sandbox } from './sandbox.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { deploySource } from '../../shared/deploy/source.ts';
+import { deploySource } from '../../shared/ops/deploy-source.ts';
 import { confirmationRequest } from '../../shared/plan/large-prune.ts';
 import { resultLines, troubleLines } from '../../shared/report/text.ts';
 import {

@@ -1,13 +1,13 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { chainsOf, headline } from '../../shared/cleanup/chains.ts';
-import { KEPT_DAYS, listCopies, readCopy } from '../../shared/release/copies.ts';
-import { releaseByHand } from '../../shared/cleanup/manual.ts';
-import { CLEANUP_DEFAULTS, DISREGARD_FORM, DISREGARD_HINT } from '../../shared/cleanup/settings.ts';
-import { sweep } from '../../shared/cleanup/sweep.ts';
-import type { Line, SweepResult } from '../../shared/cleanup/types.ts';
-import type { Session } from '../../shared/deploy/types.ts';
-import { nameOf } from '../../shared/object/ref.ts';
+import { CLEANUP_DEFAULTS, DISREGARD_FORM, DISREGARD_HINT } from '../../shared/config/cleanup.ts';
+import { nameOf } from '../../shared/core/ref.ts';
+import { removeFinalizersByHand } from '../../shared/ops/cleanup/manual.ts';
+import { sweep } from '../../shared/ops/cleanup/sweep.ts';
+import type { Line, SweepResult } from '../../shared/ops/cleanup/types.ts';
+import type { Session } from '../../shared/ops/types.ts';
+import { chainsOf, sweepHeadline } from '../../shared/report/stuck-chains.ts';
 import { paint, plain, problemLines, table } from '../../shared/report/terminal.ts';
+import { KEPT_DAYS, listCopies, readCopy } from '../../shared/store/copies.ts';
 import { duration, withCommonFlags, type CommonFlags } from '../options.ts';
 import { print, say } from '../output.ts';
 import { withSession } from '../session.ts';
@@ -30,15 +30,15 @@ const NOT_FOR_COPIES = [...SWEEP_ONLY, 'dryRun', 'finalizer', 'release'];
 
 export function define(command: Command): void {
   withCommonFlags(command)
-    .description('Explain what is stuck in Terminating, and release what is safe to release.')
+    .description('Explain what is stuck in Terminating, and remove the finalizers that are safe to remove.')
     .option('--dry-run', 'write nothing at all')
     .addOption(
       new Option('--grace <duration>', 'how long an object may be terminating before it is stuck')
         .argParser(duration)
         .default(CLEANUP_DEFAULTS.graceMs, '10m'),
     )
-    .option('--all', "release objects that are in no app's record, too")
-    .option('--finalizer <pattern>', 'release it even if its controller may be there (repeatable)', appended)
+    .option('--all', "remove finalizers from objects that are in no app's record, too")
+    .option('--finalizer <pattern>', 'remove it even if its controller may be there (repeatable)', appended)
     .option(
       '--disregard <account>',
       'not a controller: NS/ACCOUNT, user:NAME or group:NAME (repeatable)',
@@ -46,9 +46,11 @@ export function define(command: Command): void {
     )
     .option('--no-default-disregard', 'take Argo CD, Flux and Velero for controllers too')
     .addOption(
-      new Option('--release <kind/name>', 'release one object now, with no sweep').conflicts(SWEEP_ONLY),
+      new Option('--release <kind/name>', 'remove the finalizers of one object now, with no sweep').conflicts(
+        SWEEP_ONLY,
+      ),
     )
-    .option('-n, --namespace <name>', 'the namespace of the object to release')
+    .option('-n, --namespace <name>', 'the namespace of the object that --release names')
     .addOption(
       new Option('--copies', `list the copies saved in the last ${KEPT_DAYS} days`).conflicts(NOT_FOR_COPIES),
     )
@@ -80,7 +82,7 @@ async function run(session: Session, flags: Flags): Promise<void> {
   const result =
     object === undefined
       ? await sweep({ system, actor, dryRun, settings: { graceMs: flags.grace, all, finalizers, disregard } })
-      : await releaseByHand(session, { object, namespace, finalizers, dryRun });
+      : await removeFinalizersByHand(session, { object, namespace, finalizers, dryRun });
   print(flags, result, () => resultLines(result));
   say(result.problems.flatMap((problem) => problemLines('error', problem)));
   process.exitCode = statusOf(result);
@@ -102,7 +104,7 @@ function resultLines(result: SweepResult): string[] {
       ...(cause.remedy ? [{ depth: 2, ...cause.remedy }] : []),
     ]),
     ...result.released.map(({ object, finalizer, reason, copy }) => [
-      { depth: 0, text: `Released the finalizer ${finalizer} of ${nameOf(object)}` },
+      { depth: 0, text: `Removed the finalizer ${finalizer} of ${nameOf(object)}` },
       { depth: 1, text: `Why: ${reason}.` },
       { depth: 1, text: 'A copy is saved.', command: `pilotboat cleanup --copy ${copy}` },
     ]),
@@ -112,7 +114,7 @@ function resultLines(result: SweepResult): string[] {
       ...notes.map((text) => ({ depth: 1, text })),
     ]),
   ];
-  return [...blocks.flatMap((block) => [...block.flatMap(indented), '']), `${headline(result)}.`];
+  return [...blocks.flatMap((block) => [...block.flatMap(indented), '']), `${sweepHeadline(result)}.`];
 }
 
 function indented({ depth, text, command }: Line): string[] {
@@ -140,9 +142,9 @@ async function printCopies({ system }: Session, flags: Flags): Promise<void> {
 async function printCopy({ system }: Session, flags: Flags, name: string): Promise<void> {
   const [copy, { writeYaml }] = await Promise.all([
     readCopy(system, name),
-    import('../../shared/render/write.ts'),
+    import('../../shared/core/yaml/write.ts'),
   ]);
-  const occasion = copy.finalizer ? `, before the finalizer ${copy.finalizer} was released` : '';
+  const occasion = copy.finalizer ? `, before the finalizer ${copy.finalizer} was removed` : '';
   print(flags, copy, () => [
     `# ${plain(`Saved at ${copy.at} by ${copy.by}${occasion}.`)}`,
     `# ${plain(`Why: ${copy.reason}.`)}`,

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { deleteApp } from '../../shared/deploy/delete.ts';
+import { deleteApp } from '../../shared/ops/delete.ts';
 import { plain } from '../../shared/report/terminal.ts';
 import { report, withWaitFlags, type WaitFlags } from '../deploying.ts';
 import { withCommonFlags } from '../options.ts';
@@ -7,7 +7,7 @@ import { withSession } from '../session.ts';
 
 export function define(command: Command): void {
   withWaitFlags(withCommonFlags(command), 'its objects to finish terminating')
-    .description('delete an app, all but its Namespaces, CRDs, claims and volumes')
+    .description('delete an app, all but its Namespaces, CRDs, PVCs and volumes')
     .argument('<app>', "the app's name")
     .option('-y, --yes', 'confirm')
     .option('--orphan', 'forget the app and its history, and leave its objects running')

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { DEFAULT_STACK } from '../../shared/aws/contract.ts';
+import { DEFAULT_STACK } from '../../shared/providers/aws/contract.ts';
+import type { Finding } from '../../shared/report/diagnosis.ts';
 import { paint, plain } from '../../shared/report/terminal.ts';
-import type { Finding } from '../../shared/setup/finding.ts';
 import { withCommonFlags, type CommonFlags } from '../options.ts';
 import { print } from '../output.ts';
 
@@ -12,8 +12,8 @@ export function define(command: Command): void {
     .description('check an installation, and say how to fix what is wrong')
     .option('--stack <name>', 'the CloudFormation stack that holds Pilotboat', DEFAULT_STACK)
     .action(async (flags: CommonFlags & { stack: string }) => {
-      const { readOutputs } = await import('../../shared/setup/stack.ts');
-      const { examine } = await import('../../shared/setup/doctor.ts');
+      const { readOutputs } = await import('../setup/stack.ts');
+      const { examineInstallation: examine } = await import('../setup/doctor.ts');
       const findings = await examine(await readOutputs(flags.stack));
       print(flags, findings, () => findings.flatMap(linesOf));
       if (findings.some(({ status }) => status === 'failed')) process.exitCode = 1;

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { checkDrift } from '../../shared/drift/check.ts';
-import type { AppDrift, DriftRequest } from '../../shared/drift/types.ts';
+import { checkDrift } from '../../shared/ops/drift/check.ts';
+import type { AppDrift, DriftRequest } from '../../shared/ops/drift/types.ts';
 import { driftLines, troubleLines } from '../../shared/report/text.ts';
 import { withCommonFlags, type CommonFlags } from '../options.ts';
 import { print, say } from '../output.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { noSuchApp, readRecord } from '../../shared/release/records.ts';
 import { table } from '../../shared/report/terminal.ts';
+import { noSuchApp, readRecord } from '../../shared/store/record-file.ts';
 import { withCommonFlags, type CommonFlags } from '../options.ts';
 import { print } from '../output.ts';
 import { withSession } from '../session.ts';

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { nameOf } from '../../shared/object/ref.ts';
+import { nameOf } from '../../shared/core/ref.ts';
 import { waitingPrunesOf } from '../../shared/report/check/prune.ts';
 import { plain, problemLines } from '../../shared/report/terminal.ts';
 import { duration, withCommonFlags, type CommonFlags } from '../options.ts';
@@ -37,7 +37,7 @@ export function define(command: Command): void {
 }
 
 async function push(path: string, to: ReturnType<typeof destination>, flags: Flags): Promise<void> {
-  const { upload, waitForOutcome } = await import('../../shared/jobs/push.ts');
+  const { upload, waitForOutcome } = await import('../upload.ts');
   const revision = await upload(path, to, flags);
   const uploaded = plain(`Uploaded s3://${to.bucket}/${to.key}, version ${revision}.`);
   if (!flags.wait) return print(flags, { revision }, () => [uploaded]);

@@ -1,16 +1,16 @@
 import type { Command } from 'commander';
-import { Cluster } from '../../shared/cluster/cluster.ts';
-import { ConnectionError, hasStatus } from '../../shared/cluster/errors.ts';
-import { endpointFromFiles } from '../../shared/cluster/kubeconfig.ts';
 import type { App } from '../../shared/config/app.ts';
-import { FULL_GRANT } from '../../shared/config/grant.ts';
 import { loadApps } from '../../shared/config/load.ts';
-import { Failure, messageOf, problemsOf, type Problem } from '../../shared/object/problem.ts';
-import type { KubeObject, Manifest } from '../../shared/object/types.ts';
-import { duplicatesIn } from '../../shared/render/duplicates.ts';
+import { FULL_SCOPE } from '../../shared/config/scope.ts';
+import { duplicatesIn } from '../../shared/core/duplicates.ts';
+import { Failure, messageOf, problemsOf, type Problem } from '../../shared/core/problem.ts';
+import type { KubeObject, Manifest } from '../../shared/core/types.ts';
+import { writeYaml } from '../../shared/core/yaml/write.ts';
+import { Cluster } from '../../shared/kube/cluster.ts';
+import { ConnectionError, hasStatus } from '../../shared/kube/errors.ts';
+import { endpointFromFiles } from '../../shared/kube/kubeconfig.ts';
 import { renderApp } from '../../shared/render/render.ts';
 import type { Rendered } from '../../shared/render/types.ts';
-import { writeYaml } from '../../shared/render/write.ts';
 import { problemLines } from '../../shared/report/terminal.ts';
 import { withCommonFlags, type CommonFlags } from '../options.ts';
 import { print, say } from '../output.ts';
@@ -42,7 +42,7 @@ async function render(path: string, flags: Flags): Promise<void> {
 
   async function renderOne(app: App): Promise<Rendered> {
     try {
-      return await renderApp({ ...request, app, grant: FULL_GRANT, cluster, isInstall: async () => true });
+      return await renderApp({ ...request, app, scope: FULL_SCOPE, cluster, isInstall: async () => true });
     } catch (error) {
       if (!cluster || isNamed || !(error instanceof ConnectionError || hasStatus(error, 401))) throw error;
       warn([{ step: 'render', cause: `rendering without a cluster, because ${messageOf(error)}` }]);

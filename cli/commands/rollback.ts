@@ -1,12 +1,12 @@
 import { InvalidArgumentError, type Command } from 'commander';
-import { rollbackApp } from '../../shared/deploy/rollback.ts';
+import { rollbackApp } from '../../shared/ops/rollback.ts';
 import { report, withWaitFlags, type WaitFlags } from '../deploying.ts';
 import { withCommonFlags } from '../options.ts';
 import { withSession } from '../session.ts';
 
 export function define(command: Command): void {
   withWaitFlags(withCommonFlags(command), 'health')
-    .description('deploy an earlier release again, and hold the app there until its own files change')
+    .description('deploy an earlier release again, and pin the app there until its own files change')
     .argument('<app>', "the app's name")
     .argument('[release]', 'its number (default: the last healthy one before the current)', releaseNumber)
     .action(async (app: string, release: number | undefined, flags: WaitFlags) => {

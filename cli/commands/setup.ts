@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
-import { DEFAULT_STACK, type Outputs } from '../../shared/aws/contract.ts';
+import { DEFAULT_STACK, type Outputs } from '../../shared/providers/aws/contract.ts';
 import { plain } from '../../shared/report/terminal.ts';
 import { withCommonFlags, type CommonFlags } from '../options.ts';
 import { print, say } from '../output.ts';
@@ -30,8 +30,8 @@ export function define(command: Command): void {
 }
 
 async function setUp(flags: Flags): Promise<void> {
-  const { readOutputs } = await import('../../shared/setup/stack.ts');
-  const { hasValue } = await import('../../shared/setup/store.ts');
+  const { readOutputs } = await import('../setup/stack.ts');
+  const { hasValue } = await import('../setup/store.ts');
   const outputs = await readOutputs(flags.stack);
   if (!outputs.GitHubSecret) throw new Error('no target names a repository, so there is nothing to set up');
   if (!flags.replace && (await hasValue(outputs.GitHubSecret))) {
@@ -41,8 +41,8 @@ async function setUp(flags: Flags): Promise<void> {
 }
 
 async function createApp(flags: Flags, outputs: Required<Outputs>): Promise<void> {
-  const { runWizard } = await import('../../shared/setup/wizard.ts');
-  const { storeCredentials, storeSecret } = await import('../../shared/setup/store.ts');
+  const { runWizard } = await import('../setup/wizard.ts');
+  const { storeCredentials, storeSecret } = await import('../setup/store.ts');
   const { appId, installUrl } = await runWizard(
     {
       githubUrl: outputs.GitHubUrl,
@@ -69,7 +69,7 @@ async function createApp(flags: Flags, outputs: Required<Outputs>): Promise<void
 }
 
 async function storeToken(flags: Flags, outputs: Required<Outputs>): Promise<void> {
-  const { storeCredentials } = await import('../../shared/setup/store.ts');
+  const { storeCredentials } = await import('../setup/store.ts');
   // A terminal would show it as it is typed.
   const token = process.stdin.isTTY ? '' : (await text(process.stdin)).trim();
   if (!/^\S+$/.test(token)) throw new Error('pipe the token, and nothing else, to standard input');

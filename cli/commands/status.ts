@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { readStatus, watchStatus } from '../../shared/ops/status/status.ts';
+import type { StatusReport } from '../../shared/ops/status/types.ts';
+import { appLines, overviewLines } from '../../shared/report/status.ts';
 import { problemLines } from '../../shared/report/terminal.ts';
-import { appLines, overviewLines } from '../../shared/status/lines.ts';
-import { readStatus, watchStatus } from '../../shared/status/status.ts';
-import type { StatusReport } from '../../shared/status/types.ts';
 import { withCommonFlags, type CommonFlags } from '../options.ts';
 import { print, say } from '../output.ts';
 import { withSession } from '../session.ts';

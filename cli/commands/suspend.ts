@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { suspendApp } from '../../shared/deploy/hold.ts';
+import { suspendApp } from '../../shared/ops/suspend.ts';
 import { plain } from '../../shared/report/terminal.ts';
 import { report } from '../deploying.ts';
 import { withCommonFlags, type CommonFlags } from '../options.ts';

@@ -1,5 +1,6 @@
-# For the scheduled sweep, which must see every kind. RBAC cannot allow only metadata or only finalizers,
-# so this is close to an administrator's access. On EKS only the cleanup function is in this group.
+# For the scheduled cleanup sweep, which must see every kind. RBAC cannot limit access to metadata or
+# finalizers, so this is close to administrator access. On EKS, only the cleanup function is in the group
+# `pilotboat-cleanup`.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -7,7 +8,7 @@ metadata:
 rules:
   - apiGroups: ['*']
     resources: ['*']
-    # Without `patch`, a sweep explains what is stuck and can release nothing.
+    # Without `patch`, a sweep explains what is stuck but cannot remove a finalizer.
     verbs: [get, list, patch]
   - apiGroups: ['']
     resources: [events]

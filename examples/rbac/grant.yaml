@@ -1,4 +1,5 @@
-# The rights of one target. Copy it for each, with its name in place of `shop`. It goes with:
+# The permissions of one target. Copy this file for each target, and replace `shop` with the target's name.
+# It matches these settings:
 #
 #   { name: 'shop', namespaces: ['shop'], serviceAccount: { namespace: 'pilotboat-system', name: 'shop' }, ... }
 apiVersion: v1
@@ -8,7 +9,7 @@ metadata:
   namespace: pilotboat-system
 automountServiceAccountToken: false
 ---
-# The target may not create namespaces. Repeat this and the RoleBinding for each that it is granted.
+# The target may not create namespaces. Repeat this and the RoleBinding for each namespace in its scope.
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -24,7 +25,7 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: admin }
 subjects:
   - { kind: ServiceAccount, name: shop, namespace: pilotboat-system }
 ---
-# A claim's class says whether it can grow, and whether it binds before a pod uses it.
+# A PVC's StorageClass says whether the PVC can grow, and whether it binds before a pod uses it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -32,6 +33,10 @@ metadata:
 rules:
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses]
+    verbs: [get, list]
+  # If a kind is no longer served, only its CRD tells whether the app's objects of that kind still exist.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
     verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

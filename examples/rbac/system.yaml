@@ -17,7 +17,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, list, watch, create, update, patch, delete]
-  # Only the ServiceAccounts in this namespace, which are the targets'.
+  # This covers only the ServiceAccounts in this namespace, which are the ones that targets use.
   - apiGroups: ['']
     resources: [serviceaccounts]
     verbs: [impersonate]

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../schemas/application.json
-# A StatefulSet with a claim for each replica, a Service, and a headless Service that names each pod.
+# A StatefulSet with a PVC for each replica, a Service, and a headless Service that names each pod.
 apiVersion: pilotboat.dev/v1
 kind: Application
 metadata:

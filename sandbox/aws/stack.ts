@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { DEFAULT_STACK, type Outputs } from '../../shared/aws/contract.ts';
+import { DEFAULT_STACK, type Outputs } from '../../shared/providers/aws/contract.ts';
 import type { Reply, Request, Server } from '../http.ts';
 import { notifyOfObjects } from '../lambda/bucket-events.ts';
-import { LambdaFunction, type FunctionProperties } from '../lambda/function.ts';
 import { serveFunctionUrl } from '../lambda/function-url.ts';
-import { QueueMapping } from '../lambda/queue-mapping.ts';
+import { LambdaFunction, type FunctionProperties } from '../lambda/function.ts';
 import { unpackLayer } from '../lambda/layer.ts';
+import { QueueMapping } from '../lambda/queue-mapping.ts';
 import { ACCOUNT, arnOf } from './account.ts';
 import { awsError, escapeXml, type AwsCall } from './call.ts';
 import type { Gateway } from './gateway.ts';

@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { DEFAULT_STACK } from '../../shared/aws/contract.ts';
 import type { SettingsInput } from '../../shared/config/settings.ts';
+import { DEFAULT_STACK } from '../../shared/providers/aws/contract.ts';
 import { ROOT } from '../paths.ts';
 import type { Template } from './template.ts';
 

@@ -1,4 +1,4 @@
-import { DEFAULT_STACK } from '../../shared/aws/contract.ts';
+import { DEFAULT_STACK } from '../../shared/providers/aws/contract.ts';
 import { ACCOUNT, arnOf, REGION } from './account.ts';
 
 export interface Template {

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Cluster } from '../../shared/cluster/cluster.ts';
-import { endpointFromFiles } from '../../shared/cluster/kubeconfig.ts';
+import { Cluster } from '../../shared/kube/cluster.ts';
+import { endpointFromFiles } from '../../shared/kube/kubeconfig.ts';
 import { Daemon } from '../daemon.ts';
 import { NODE_READY } from '../node/names.ts';
 import { ROOT } from '../paths.ts';

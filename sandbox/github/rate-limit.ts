@@ -1,5 +1,5 @@
 import type { Reply } from '../http.ts';
-import { refuse, Refusal } from './refusal.ts';
+import { Refusal, refuse } from './refusal.ts';
 import type { Limits } from './types.ts';
 
 const MINUTE_MS = 60_000;

@@ -1,9 +1,9 @@
-import { pathOf, type Cluster } from '../../shared/cluster/cluster.ts';
-import type { Request } from '../../shared/cluster/client.ts';
-import type { Resource } from '../../shared/cluster/discovery.ts';
-import { hasStatus } from '../../shared/cluster/errors.ts';
-import { EVENTS } from '../../shared/cluster/resources.ts';
-import type { KubeObject, Metadata } from '../../shared/object/types.ts';
+import type { KubeObject, Metadata } from '../../shared/core/types.ts';
+import type { Request } from '../../shared/kube/client.ts';
+import { pathOf, type Cluster } from '../../shared/kube/cluster.ts';
+import type { Resource } from '../../shared/kube/discovery.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
+import { EVENTS } from '../../shared/kube/resources.ts';
 import { NODE_NAME } from './names.ts';
 
 const core = (kind: string, plural: string, namespaced: boolean): Resource => ({

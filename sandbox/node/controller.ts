@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Cluster } from '../../shared/cluster/cluster.ts';
-import type { Resource } from '../../shared/cluster/discovery.ts';
-import { hasStatus } from '../../shared/cluster/errors.ts';
-import { follow } from '../../shared/cluster/watch.ts';
-import { messageOf } from '../../shared/object/problem.ts';
-import type { KubeObject, Metadata } from '../../shared/object/types.ts';
+import { messageOf } from '../../shared/core/problem.ts';
+import type { KubeObject, Metadata } from '../../shared/core/types.ts';
+import type { Cluster } from '../../shared/kube/cluster.ts';
+import type { Resource } from '../../shared/kube/discovery.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
+import { follow } from '../../shared/kube/watch.ts';
 
 /** Takes one step towards what an object should be. May give the milliseconds after which to look again. */
 export type Reconcile<T> = (object: T, ageMs: number) => Promise<number | void>;

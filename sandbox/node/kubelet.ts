@@ -1,5 +1,5 @@
-import { PODS } from '../../shared/cluster/resources.ts';
-import { parseDuration } from '../../shared/config/duration.ts';
+import { parseDuration } from '../../shared/core/duration.ts';
+import { PODS } from '../../shared/kube/resources.ts';
 import type { Component } from './api.ts';
 import { DELAY, STOP_DELAY } from './names.ts';
 import { simulate, type Pod, type PodStatus } from './pod-status.ts';

@@ -1,6 +1,6 @@
-import { LEASES } from '../../shared/cluster/resources.ts';
-import { messageOf } from '../../shared/object/problem.ts';
-import type { KubeObject } from '../../shared/object/types.ts';
+import { messageOf } from '../../shared/core/problem.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
+import { LEASES } from '../../shared/kube/resources.ts';
 import { NODES, timestamp, type Component } from './api.ts';
 import { NODE_NAME } from './names.ts';
 

@@ -1,9 +1,9 @@
 // The simulated node, with the scheduler, storage driver and load balancer that a real cluster would have.
 // Usage: node main.ts KUBECONFIG
-import { Cluster } from '../../shared/cluster/cluster.ts';
-import { endpointFromFiles } from '../../shared/cluster/kubeconfig.ts';
-import { CLAIMS, PODS, STORAGE_CLASSES } from '../../shared/cluster/resources.ts';
-import type { KubeObject } from '../../shared/object/types.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
+import { Cluster } from '../../shared/kube/cluster.ts';
+import { endpointFromFiles } from '../../shared/kube/kubeconfig.ts';
+import { PODS, PVCS, STORAGE_CLASSES } from '../../shared/kube/resources.ts';
 import { Component, NODES, SERVICES, VOLUMES } from './api.ts';
 import { Controller } from './controller.ts';
 import { runPod } from './kubelet.ts';
@@ -30,7 +30,7 @@ const pods = new Controller<Pod>(cluster, PODS, async (pod, ageMs) => {
   if (pod.spec.nodeName === NODE_NAME) return runPod(kubelet, pod, ageMs);
 });
 
-const claims: Controller<Claim> = new Controller<Claim>(cluster, CLAIMS, (claim) => {
+const claims: Controller<Claim> = new Controller<Claim>(cluster, PVCS, (claim) => {
   pods.revisit((pod) => !pod.spec.nodeName && pod.metadata.namespace === claim.metadata.namespace);
   return serveClaim(cluster, driver, claim);
 });

@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../shared/object/types.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
 import { timestamp, type EventText } from './api.ts';
 
 interface Container {

@@ -1,10 +1,10 @@
-import { CLAIMS, PODS } from '../../shared/cluster/resources.ts';
+import { PODS, PVCS } from '../../shared/kube/resources.ts';
 import { timestamp, type Component } from './api.ts';
 import { NODE_NAME } from './names.ts';
 import type { Pod } from './pod-status.ts';
 import { SELECTED_NODE, type Claim } from './storage.ts';
 
-/** Binds a pod once its claims are bound. Selectors, affinity, taints and resources hold no pod back. */
+/** Binds a pod once its PVCs are bound. Selectors, affinity, taints and resources hold no pod back. */
 export async function schedule(
   scheduler: Component,
   pod: Pod,
@@ -28,7 +28,7 @@ export async function schedule(
       obstacles.push('pod has unbound immediate PersistentVolumeClaims');
       // This is what a WaitForFirstConsumer claim waits for.
       if (!claim.metadata.annotations?.[SELECTED_NODE]) {
-        await scheduler.patch(CLAIMS, claim.metadata, {
+        await scheduler.patch(PVCS, claim.metadata, {
           metadata: { annotations: { [SELECTED_NODE]: NODE_NAME } },
         });
       }

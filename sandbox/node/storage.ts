@@ -1,6 +1,6 @@
-import type { Cluster } from '../../shared/cluster/cluster.ts';
-import { CLAIMS, STORAGE_CLASSES } from '../../shared/cluster/resources.ts';
-import type { KubeObject } from '../../shared/object/types.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
+import type { Cluster } from '../../shared/kube/cluster.ts';
+import { PVCS, STORAGE_CLASSES } from '../../shared/kube/resources.ts';
 import { VOLUMES, type Component } from './api.ts';
 import { PROVISIONER } from './names.ts';
 
@@ -41,7 +41,7 @@ export async function serveClaim(cluster: Cluster, driver: Component, claim: Cla
   if (status.phase === 'Bound') {
     if (spec.volumeName !== name || status.capacity?.storage === capacity.storage) return;
     await driver.patch(VOLUMES, { name }, { spec: { capacity } });
-    await driver.patch(CLAIMS, metadata, { status: { capacity } });
+    await driver.patch(PVCS, metadata, { status: { capacity } });
     return;
   }
 

@@ -1,5 +1,5 @@
 import { build } from 'esbuild';
-import { FUNCTIONS } from '../../shared/aws/contract.ts';
+import { FUNCTIONS } from '../../shared/providers/aws/contract.ts';
 import { bundleOptions, requireBanner } from './bundle.ts';
 
 /** One folder for each function, split into chunks so that it starts with only what it imports statically. */

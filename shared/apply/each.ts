@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
-import { MAX_IN_FLIGHT } from '../cluster/client.ts';
-import { Failure } from '../object/problem.ts';
+import { Failure } from '../core/problem.ts';
+import { MAX_IN_FLIGHT } from '../kube/client.ts';
 
 /**
  * Works on many items at once, and starts no more after a failure. It returns only when nothing is under

@@ -1,23 +1,23 @@
-import { Failure } from '../object/problem.ts';
-import { groupKind, idOf, nameOf } from '../object/ref.ts';
-import type { KubeObject } from '../object/types.ts';
+import { Failure } from '../core/problem.ts';
+import { groupKind, idOf, nameOf } from '../core/ref.ts';
+import type { KubeObject } from '../core/types.ts';
+import { isServerVerdict } from '../kube/ssa/dry-run.ts';
 import { inOrder, Rank, rankOf } from '../plan/order.ts';
 import type { Pruning } from '../plan/prune.ts';
-import { isVerdict } from '../plan/trial.ts';
-import type { Removal } from '../plan/work.ts';
+import type { Removal } from '../plan/types.ts';
 import { eachUntilFailure } from './each.ts';
-import type { Run } from './run.ts';
+import type { AppRun } from './run.ts';
 import { saveValues } from './secrets.ts';
 import { awaitGone } from './waits.ts';
 
-/** Puts a pruning's decisions in the ledger. They must be saved before the first deletion. */
-export function notePruning({ ledger }: Run, { removals, keeps, forgotten }: Pruning): void {
-  for (const entry of forgotten) ledger.owned.delete(idOf(entry));
+/** Puts a pruning's decisions in the inventory. They must be saved before the first deletion. */
+export function notePruning({ inventory }: AppRun, { removals, keeps, forgotten }: Pruning): void {
+  for (const entry of forgotten) inventory.delete(idOf(entry));
   for (const { entry, reason, forNow, deferred, pvcs = entry.pvcs } of keeps) {
-    ledger.amend(entry, { kept: reason, pruning: deferred ?? (forNow && entry.pruning), pvcs });
+    inventory.amend(entry, { kept: reason, pruning: deferred ?? (forNow && entry.pruning), pvcs });
   }
   for (const { ref, uid } of removals) {
-    ledger.amend(ref, {
+    inventory.amend(ref, {
       uid,
       pruning: true,
       kept: undefined,
@@ -28,16 +28,16 @@ export function notePruning({ ledger }: Run, { removals, keeps, forgotten }: Pru
   }
 }
 
-/** Deletes objects in the reverse of the order of a deploy. One leaves the ledger only when it has gone. */
+/** Deletes objects in the reverse of the order of a deploy. One leaves the inventory only when it has gone. */
 export class Remover {
   /** Deleted by us, in order. */
   readonly deleted: Removal[] = [];
   /** Deleted, now or before, and perhaps not yet gone. */
   terminating: Removal[] = [];
-  readonly #run: Run;
+  readonly #run: AppRun;
   readonly #deadline: () => number;
 
-  constructor(run: Run, deadline: () => number) {
+  constructor(run: AppRun, deadline: () => number) {
     this.#run = run;
     this.#deadline = deadline;
   }
@@ -67,7 +67,7 @@ export class Remover {
     );
     const staying = new Set(left.map((live) => live.metadata.uid));
     const gone = new Set(these.filter(({ uid }) => !staying.has(uid)));
-    for (const { ref } of gone) this.#run.ledger.owned.delete(idOf(ref));
+    for (const { ref } of gone) this.#run.inventory.delete(idOf(ref));
     this.terminating = this.terminating.filter((removal) => !gone.has(removal));
     return left;
   }
@@ -78,10 +78,12 @@ export class Remover {
     this.#run.progress('prune', `deleting ${nameOf(ref)}`);
     await saveValues(this.#run, ref);
     const state = await this.#run.cluster.delete(resource, ref, { uid }).catch((error: unknown) => {
-      throw isVerdict(error) ? new Failure({ step: 'prune', object: ref, cause: error.message }) : error;
+      throw isServerVerdict(error)
+        ? new Failure({ step: 'prune', object: ref, cause: error.message })
+        : error;
     });
     this.deleted.push(removal);
-    if (state === 'gone') this.#run.ledger.owned.delete(idOf(ref));
+    if (state === 'gone') this.#run.inventory.delete(idOf(ref));
     else this.terminating.push(removal);
   }
 }

@@ -1,17 +1,17 @@
-import { valueAt } from '../object/json.ts';
-import { Failure } from '../object/problem.ts';
-import { groupKind, idOf, nameOf, refOf } from '../object/ref.ts';
-import type { HookPhase } from '../object/traits.ts';
+import { valueAt } from '../core/json.ts';
+import { Failure } from '../core/problem.ts';
+import { groupKind, idOf, nameOf, refOf } from '../core/ref.ts';
+import type { HookPhase } from '../core/traits.ts';
+import { deletesItself } from '../plan/decide.ts';
 import type { HookRun } from '../plan/hooks.ts';
-import { deletesItself } from '../plan/judge.ts';
 import { readNamespace } from '../plan/namespaces.ts';
 import { CRD_KIND, Rank, rankOf } from '../plan/order.ts';
 import type { Work } from '../plan/plan.ts';
-import type { Desired, Write } from '../plan/work.ts';
-import type { Owned } from '../release/types.ts';
+import type { Desired, Write } from '../plan/types.ts';
+import type { InventoryEntry } from '../store/inventory.ts';
 import { eachUntilFailure } from './each.ts';
 import { awaitEarlierHook, runHooks, takeOverHook } from './hooks.ts';
-import { timed, Unhealthy, type Run } from './run.ts';
+import { timed, Unhealthy, type AppRun } from './run.ts';
 import { scaleDown } from './scale-down.ts';
 import { hasEffect, undo, type Fate } from './undo.ts';
 import { awaitHealthy, deadlineFor } from './waits.ts';
@@ -22,9 +22,9 @@ const isFoundation = ({ desired, before }: Write): boolean =>
 
 /** Carries out a plan's writes, waits and hooks, in order. It prunes nothing. */
 export class Rollout {
-  readonly #run: Run;
+  readonly #run: AppRun;
   readonly #work: Work;
-  readonly #previous: ReadonlyMap<string, Owned>;
+  readonly #previous: ReadonlyMap<string, InventoryEntry>;
   readonly #pending: Map<string, Write>;
   /** Every stage of writes that was begun. Undo reaches back to `#barrier`. */
   readonly #journal: Effect[][] = [];
@@ -35,10 +35,10 @@ export class Rollout {
   /** After a failure: whether anything stays that keeps the cluster from matching the release before. */
   disturbed = false;
 
-  constructor(run: Run, work: Work) {
+  constructor(run: AppRun, work: Work) {
     this.#run = run;
     this.#work = work;
-    this.#previous = new Map(run.ledger.owned);
+    this.#previous = new Map(run.inventory);
     this.#excused = new Set(
       work.scaleDowns.flatMap(({ desired, restIsReady }) => (restIsReady ? desired.id : [])),
     );
@@ -46,32 +46,32 @@ export class Rollout {
     this.#pending = new Map(writes.map((write) => [write.desired.id, write]));
   }
 
-  /** Puts what is about to be written in the ledger. It must be saved before the first write. */
+  /** Puts what is about to be written in the inventory. It must be saved before the first write. */
   intend(): void {
-    const { ledger } = this.#run;
-    for (const entry of this.#work.entries) ledger.amend(entry, { ...entry, replicas: undefined });
+    const { inventory } = this.#run;
+    for (const entry of this.#work.entries) inventory.amend(entry, { ...entry, replicas: undefined });
     for (const { id } of this.#work.stages.flatMap((stage) => stage.objects)) {
-      const entry = ledger.owned.get(id);
-      if (entry?.kept || entry?.pruning) ledger.amend(entry, { kept: undefined, pruning: undefined });
+      const entry = inventory.get(id);
+      if (entry?.kept || entry?.pruning) inventory.amend(entry, { kept: undefined, pruning: undefined });
     }
     for (const { desired, before, inherited, replicas } of this.#pending.values()) {
-      const { uid, sensitive, replicas: remembered } = ledger.owned.get(desired.id) ?? {};
+      const { uid, sensitive, replicas: remembered } = inventory.get(desired.id) ?? {};
       const flags = {
         inherited,
         replicas: before ? replicas : remembered,
         shared: desired.traits.shared,
         sensitive: sensitive || desired.sensitive || undefined,
       };
-      ledger.set({ ...desired.ref, uid: before?.uid ?? uid, ...flags });
+      inventory.put({ ...desired.ref, uid: before?.uid ?? uid, ...flags });
     }
     this.#oweScaleDowns();
   }
 
   /** A StatefulSet does not count as written until it has been scaled down too. */
   #oweScaleDowns(): void {
-    const { ledger } = this.#run;
+    const { inventory } = this.#run;
     for (const { desired } of this.#work.scaleDowns)
-      if (ledger.owned.has(desired.id)) ledger.amend(desired.ref, { wrote: undefined });
+      if (inventory.has(desired.id)) inventory.amend(desired.ref, { wrote: undefined });
   }
 
   /** Runs the hooks before, then each wave. If the server rejects a write, it undoes what it can, and throws. */
@@ -124,6 +124,11 @@ export class Rollout {
     this.#excused.clear();
     const sets = scaleDowns.map(({ desired }) => desired);
     this.#run.result.notes.push(...(await this.#awaitHealthy('scale-down', sets)));
+  }
+
+  /** Runs the hooks that follow the writes. */
+  async runHooks(phase: 'post' | 'fail'): Promise<void> {
+    await runHooks(this.#run, this.#runsOf(phase));
   }
 
   #runsOf(phase: HookPhase): HookRun[] {
@@ -188,30 +193,31 @@ export class Rollout {
 
   async #awaitHealthy(name: string, objects: Desired[]): Promise<string[]> {
     const run = this.#run;
-    const { ledger } = run;
+    const { inventory } = run;
     const ours = objects.filter(
       ({ id, traits }) => !this.#work.skipped.has(id) && !this.#excused.has(id) && !traits.shared,
     );
     if (ours.length === 0) return [];
     const deadline = deadlineFor(run, name);
     const jobs = ours.filter(deletesItself);
-    // A wait is where a run is likeliest to die, so what was written is saved first.
-    if (this.#journal.length > 0) await ledger.save();
+    // A function is most likely to be stopped during a wait, so the record is saved first.
+    if (this.#journal.length > 0) await run.record.save();
     try {
       const subjects = ours.map(({ id, ref, origin, body }) => ({
         ref,
         origin,
         body,
-        writtenAt: ledger.owned.get(id)?.version,
+        writtenAt: inventory.get(id)?.version,
         justWritten: this.#work.writes.has(id),
       }));
       const notes = await awaitHealthy(run, subjects, deadline);
-      for (const { ref } of jobs) ledger.amend(ref, { finished: true });
+      for (const { ref } of jobs) inventory.amend(ref, { finished: true });
       return notes;
     } catch (error) {
-      // Once a failed Job has deleted itself, nothing else would say that it has still to succeed.
+      // A failed Job may delete itself, so the inventory must show that it still has to run.
       const failed = new Set(error instanceof Unhealthy ? error.failed.map(idOf) : []);
-      for (const { ref } of jobs.filter(({ id }) => failed.has(id))) ledger.amend(ref, { wrote: undefined });
+      for (const { ref } of jobs.filter(({ id }) => failed.has(id)))
+        inventory.amend(ref, { wrote: undefined });
       throw error;
     }
   }
@@ -235,11 +241,9 @@ export class Rollout {
       if (!unhealthy && (effect.before || effect.write.before || effect.created || fate.stays))
         run.result.undone.push({ object: effect.write.desired.ref, stays: fate.stays });
     }
-    // What was only intended is as it was.
+    // Objects that were never written get their earlier inventory entries back.
     for (const { desired } of [...this.#pending.values(), ...untouched.map(({ write }) => write)]) {
-      const entry = this.#previous.get(desired.id);
-      if (entry) run.ledger.owned.set(desired.id, entry);
-      else run.ledger.owned.delete(desired.id);
+      run.inventory.revert(desired.id, this.#previous.get(desired.id));
     }
   }
 }

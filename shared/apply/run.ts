@@ -1,33 +1,35 @@
-import type { Cluster } from '../cluster/cluster.ts';
-import type { AppResult } from '../deploy/types.ts';
-import { Failure, type Problem, type Step } from '../object/problem.ts';
-import type { ObjectRef } from '../object/types.ts';
-import type { PlanContext } from '../plan/work.ts';
-import type { Ledger } from '../release/ledger.ts';
-import type { Rollout } from '../release/types.ts';
+import { Failure, type Problem, type Step } from '../core/problem.ts';
+import type { AppResult } from '../core/result.ts';
+import type { ObjectRef } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import type { PlanContext } from '../plan/types.ts';
+import type { Inventory } from '../store/inventory.ts';
+import type { OpenRecord } from '../store/open-record.ts';
+import type { Wait } from '../store/types.ts';
 
 /** One holder of an app's lock, at work. Its clusters send nothing once the lock is lost. */
-export interface Run {
-  context: PlanContext;
-  cluster: Cluster;
-  system: Cluster;
-  ledger: Ledger;
+export interface AppRun {
+  readonly context: PlanContext;
+  readonly cluster: Cluster;
+  readonly system: Cluster;
+  readonly record: OpenRecord;
+  readonly inventory: Inventory;
   /** Filled in as the work goes on. */
-  result: AppResult;
-  actor: string;
-  timeoutMs: number;
-  pause?: AbortSignal;
-  /** A wait that an earlier slice began, whose deadline still stands. */
-  resumedWait?: Rollout['wait'];
-  progress: (step: Step, message: string) => void;
+  readonly result: AppResult;
+  readonly actor: string;
+  readonly timeoutMs: number;
+  readonly pause?: AbortSignal;
+  readonly progress: (step: Step, message: string) => void;
+  /** A wait that began before a pause. Its deadline stands until this run writes something. */
+  resumedWait?: Wait;
 }
 
 /** The run was asked to stop at a wait. All that it did is recorded, and the next run goes on. */
 export class Paused extends Error {}
 
-/** What was written did not come up. */
+/** What was written did not become healthy. */
 export class Unhealthy extends Failure {
-  /** The objects that cannot recover, as against those that ran out of time. */
+  /** The objects that cannot recover, as opposed to those that ran out of time. */
   readonly failed: ObjectRef[];
 
   constructor(problems: Problem[], failed: ObjectRef[]) {
@@ -38,7 +40,7 @@ export class Unhealthy extends Failure {
 
 /** Adds the time that some work takes to its step in the result. */
 export async function timed<T>(
-  { result }: Pick<Run, 'result'>,
+  { result }: { result: Pick<AppResult, 'timings'> },
   step: Step,
   work: () => Promise<T>,
 ): Promise<T> {

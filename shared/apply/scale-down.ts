@@ -1,18 +1,18 @@
-import { Failure, problemAt } from '../object/problem.ts';
-import { idOf, nameOf } from '../object/ref.ts';
-import { judge } from '../plan/judge.ts';
+import { Failure, problemAt } from '../core/problem.ts';
+import { idOf, nameOf } from '../core/ref.ts';
+import { decideWithDryRun } from '../plan/decide.ts';
 import { lostPvcChanges, shrinkageOf, type ScaleDown } from '../plan/scale-down.ts';
-import type { Run } from './run.ts';
+import type { AppRun } from './run.ts';
 import { perform } from './write.ts';
 
 /** Makes a scale-down that the plan put off. It deletes no PVC that the plan did not name. */
-export async function scaleDown(run: Run, planned: ScaleDown): Promise<void> {
+export async function scaleDown(run: AppRun, planned: ScaleDown): Promise<void> {
   const { context, result } = run;
   // A replacement that the manifest asks for on any change has been made by the first write.
   const desired = { ...planned.desired, traits: { ...planned.desired.traits, replace: undefined } };
-  const verdict = await judge(context, desired);
+  const verdict = await decideWithDryRun(context, desired);
   if (verdict.kind === 'refused') throw new Failure(verdict.problems);
-  if (verdict.kind === 'unchanged') return void (verdict.entry && run.ledger.set(verdict.entry));
+  if (verdict.kind === 'unchanged') return void (verdict.entry && run.inventory.put(verdict.entry));
 
   const { ordinals = [] } = (await shrinkageOf(context, verdict.write)) ?? {};
   if (ordinals.some((ordinal) => !planned.ordinals.includes(ordinal))) {

@@ -1,36 +1,36 @@
-import { SECRETS } from '../cluster/resources.ts';
-import { Failure, messageOf } from '../object/problem.ts';
-import { bareRef, idOf, nameOf } from '../object/ref.ts';
-import { isSecretRef, storedData } from '../object/secret.ts';
-import type { KubeObject, ObjectRef } from '../object/types.ts';
+import { Failure, messageOf } from '../core/problem.ts';
+import { bareRef, idOf, nameOf } from '../core/ref.ts';
+import { isSecretRef, storedData } from '../core/secret.ts';
+import type { KubeObject, ObjectRef } from '../core/types.ts';
+import { SECRETS } from '../kube/resources.ts';
+import { isServerVerdict } from '../kube/ssa/dry-run.ts';
 import { irreproducibleKeys, isOurKey, keysIn } from '../plan/secrets/keys.ts';
 import { needsOf } from '../plan/secrets/pod-spec.ts';
-import { isVerdict } from '../plan/trial.ts';
-import type { Desired, Write } from '../plan/work.ts';
-import { saveCopy, trimCopies } from '../release/copies.ts';
-import type { Run } from './run.ts';
+import type { Desired, Write } from '../plan/types.ts';
+import { saveCopy, trimCopies } from '../store/copies.ts';
+import type { AppRun } from './run.ts';
 
 /**
  * Records what a later prune must know of a release's Secrets, when their chart and workloads are gone. A Secret
  * that is still to be written keeps the provenance of its live values until then.
  */
-export function recordSecrets(run: Run, desired: Desired[], writes: ReadonlyMap<string, Write>): void {
-  const { ledger } = run;
-  const secrets = desired.filter(({ id, ref }) => isSecretRef(ref) && ledger.owned.has(id));
+export function recordSecrets(run: AppRun, desired: Desired[], writes: ReadonlyMap<string, Write>): void {
+  const { inventory } = run;
+  const secrets = desired.filter(({ id, ref }) => isSecretRef(ref) && inventory.has(id));
   if (secrets.length === 0) return;
   const stateful = desired.map(({ body }) => needsOf(body)).filter(({ pvcs }) => pvcs.length > 0);
   for (const secret of secrets) {
     const { id, ref, traits } = secret;
     const used = stateful.flatMap(({ configs, pvcs }) => (configs.has(id) ? pvcs : []));
-    const pvcs = [...new Set([...(ledger.owned.get(id)!.pvcs ?? []), ...used])];
-    if (pvcs.length > 0) ledger.amend(ref, { pvcs });
+    const pvcs = [...new Set([...(inventory.get(id)!.pvcs ?? []), ...used])];
+    if (pvcs.length > 0) inventory.amend(ref, { pvcs });
     if (!writes.has(id) && !traits.hook) recordProvenance(run, secret);
   }
 }
 
 /** Call before a write. If it overwrites a Secret value that git cannot make again, this saves and names a copy. */
 export async function saveBeforeWrite(
-  run: Run,
+  run: AppRun,
   { desired, body, before, takeover, change }: Write,
 ): Promise<string | undefined> {
   // A plain apply leaves the keys that others wrote and that it does not set.
@@ -43,13 +43,13 @@ export async function saveBeforeWrite(
 }
 
 /** Records where a Secret's values come from, once its old ones need no more saving. */
-export function recordProvenance({ ledger }: Run, { id, ref, provenance }: Desired): void {
-  if (provenance && isSecretRef(ref) && ledger.owned.has(id)) ledger.amend(ref, { provenance });
+export function recordProvenance({ inventory }: AppRun, { id, ref, provenance }: Desired): void {
+  if (provenance && isSecretRef(ref) && inventory.has(id)) inventory.amend(ref, { provenance });
 }
 
 /** Saves a copy of a Secret that is about to be deleted, or to become `next`, if that loses such a value. */
 export async function saveValues(
-  run: Run,
+  run: AppRun,
   ref: ObjectRef,
   next?: KubeObject,
   merges = false,
@@ -60,7 +60,7 @@ export async function saveValues(
     const live = await run.cluster.get(SECRETS, ref);
     if (!live) return undefined;
     const [now, then] = [storedData(live), next ? storedData(next) : {}];
-    const lost = irreproducibleKeys(live, run.ledger.owned.get(idOf(ref))?.provenance).filter((key) =>
+    const lost = irreproducibleKeys(live, run.inventory.get(idOf(ref))?.provenance).filter((key) =>
       key in then ? then[key] !== now[key] : !merges || isOurKey(live, key),
     );
     if (lost.length === 0) return undefined;
@@ -74,7 +74,7 @@ export async function saveValues(
     );
     return copy;
   } catch (error) {
-    if (!isVerdict(error)) throw error;
+    if (!isServerVerdict(error)) throw error;
     const cause = `it was left as it is, because a copy of its values could not be saved: ${messageOf(error)}`;
     throw new Failure({ step: 'record', object: bareRef(ref), cause });
   }

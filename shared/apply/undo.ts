@@ -1,8 +1,10 @@
-import { isMap, parseJson, valueAt } from '../object/json.ts';
-import { APP_LABEL, OWNER_ANNOTATION } from '../object/names.ts';
-import { Failure, messageOf } from '../object/problem.ts';
-import { groupKind, idOf, nameOf, refOf } from '../object/ref.ts';
-import type { KubeObject } from '../object/types.ts';
+import { isMap, parseJson, valueAt } from '../core/json.ts';
+import { APP_LABEL, OWNER_ANNOTATION } from '../core/names.ts';
+import { Failure, messageOf } from '../core/problem.ts';
+import { groupKind, idOf, nameOf, refOf } from '../core/ref.ts';
+import type { KubeObject } from '../core/types.ts';
+import { isServerVerdict } from '../kube/ssa/dry-run.ts';
+import { asBefore, editManagedFields } from '../kube/ssa/managed-fields.ts';
 import { dataHeldBy } from '../plan/data.ts';
 import { runsOnce } from '../plan/order.ts';
 import {
@@ -13,14 +15,12 @@ import {
   templateNamesOf,
 } from '../plan/ordinals.ts';
 import { planPruning } from '../plan/prune.ts';
-import { CLAIM_KIND } from '../plan/storage.ts';
-import { isVerdict } from '../plan/trial.ts';
-import type { Owned } from '../release/types.ts';
+import { PVC_KIND } from '../plan/storage.ts';
+import type { InventoryEntry } from '../store/inventory.ts';
 import { recreate } from './create.ts';
 import { eachUntilFailure } from './each.ts';
-import { asBefore, editManagedFields } from './managed-fields.ts';
 import { Remover } from './remove.ts';
-import type { Run } from './run.ts';
+import type { AppRun } from './run.ts';
 import { saveValues } from './secrets.ts';
 import { requireGone } from './waits.ts';
 import type { Effect } from './write.ts';
@@ -36,15 +36,23 @@ export interface Fate {
   harmless?: boolean;
 }
 
-export function hasEffect({ deleted, created, found, regrown, tookOver, revert, unsure }: Effect): boolean {
+export function hasEffect({
+  deleted,
+  created,
+  found,
+  resized: regrown,
+  tookOver,
+  revert,
+  unsure,
+}: Effect): boolean {
   return Boolean(deleted ?? created ?? found ?? regrown ?? tookOver ?? revert ?? unsure);
 }
 
-/** Takes back stages of writes, the last first. `previous` is the ledger as it was before the deploy. */
+/** Takes back stages of writes, the last first. `previous` is the inventory as it was before the deploy. */
 export async function undo(
-  whole: Run,
+  whole: AppRun,
   stages: Effect[][],
-  previous: ReadonlyMap<string, Owned>,
+  previous: ReadonlyMap<string, InventoryEntry>,
 ): Promise<Map<Effect, Fate>> {
   const run = { ...whole, pause: undefined, timeoutMs: GONE_WITHIN_MS, resumedWait: undefined };
   const fates = new Map<Effect, Fate>();
@@ -57,7 +65,7 @@ export async function undo(
       run.progress('undo', `putting back ${nameOf(effect.write.desired.ref)}`);
       const fate = await putBack(run, effect, previous.get(effect.write.desired.id)).catch(
         (error: unknown) => {
-          if (!isVerdict(error) && !(error instanceof Failure)) throw error;
+          if (!isServerVerdict(error) && !(error instanceof Failure)) throw error;
           return { stays: `it could not be put back: ${messageOf(error)}` };
         },
       );
@@ -68,7 +76,7 @@ export async function undo(
     for (const effect of created) {
       const { id } = effect.write.desired;
       fates.set(effect, {
-        stays: run.ledger.owned.has(id) ? (staying.get(id) ?? blocked) : undefined,
+        stays: run.inventory.has(id) ? (staying.get(id) ?? blocked) : undefined,
         harmless: true,
       });
     }
@@ -78,12 +86,12 @@ export async function undo(
 
 /** Notes in `staying` why objects are kept. If one will not go, it gives that as the reason to stop deleting. */
 async function deleteCreated(
-  run: Run,
+  run: AppRun,
   effects: Effect[],
   staying: Map<string, string>,
 ): Promise<string | undefined> {
-  const { ledger } = run;
-  const entries = effects.flatMap(({ write }) => ledger.owned.get(write.desired.id) ?? []);
+  const { inventory } = run;
+  const entries = effects.flatMap(({ write }) => inventory.get(write.desired.id) ?? []);
   for (const entry of entries.filter(({ shared }) => shared))
     staying.set(idOf(entry), 'other apps may use it');
   const { removals, keeps, forgotten } = await planPruning(
@@ -91,7 +99,7 @@ async function deleteCreated(
     entries.filter(({ shared }) => !shared),
     'undo',
   );
-  for (const entry of forgotten) ledger.owned.delete(idOf(entry));
+  for (const entry of forgotten) inventory.delete(idOf(entry));
   const byId = new Map(effects.map((effect) => [effect.write.desired.id, effect]));
   const doomed = removals.filter(({ ref, uid }) => {
     const { created, write } = byId.get(idOf(ref))!;
@@ -102,7 +110,7 @@ async function deleteCreated(
   for (const { entry, reason, deferred, pvcs = entry.pvcs } of keeps) {
     // Cleanup finishes a deletion that is put off, so that needs the same proof.
     const proven = byId.get(idOf(entry))!.created !== undefined;
-    ledger.amend(entry, { kept: reason, pruning: proven ? deferred : undefined, pvcs });
+    inventory.amend(entry, { kept: reason, pruning: proven ? deferred : undefined, pvcs });
     staying.set(idOf(entry), reason);
   }
   const remover = new Remover(run, () => Date.now() + GONE_WITHIN_MS);
@@ -114,7 +122,7 @@ async function deleteCreated(
     if (!(error instanceof Failure)) throw error;
     return `undo stopped at ${error.message}`;
   } finally {
-    for (const { ref } of remover.terminating) ledger.amend(ref, { pruning: true, wrote: undefined });
+    for (const { ref } of remover.terminating) inventory.amend(ref, { pruning: true, wrote: undefined });
   }
 }
 
@@ -127,7 +135,7 @@ function takesPvcsAlong(set: KubeObject): string | undefined {
 
 /** Why the object that replaced `before` must not be deleted in its turn, if it must not. */
 async function whyReplacementStays(
-  { cluster }: Run,
+  { cluster }: AppRun,
   { write, created }: Effect,
   before: KubeObject,
 ): Promise<string | undefined> {
@@ -143,7 +151,7 @@ async function whyReplacementStays(
 
 /** Takes a scale-down that would delete PVCs out of the patch that reverts an update, and says so. */
 async function withholdScaleDown(
-  { cluster }: Run,
+  { cluster }: AppRun,
   { write, revert }: Effect,
   before: KubeObject,
 ): Promise<Fate | undefined> {
@@ -158,17 +166,14 @@ async function withholdScaleDown(
   return { stays: describeKeptRange(rangeOf(live)), harmless: true };
 }
 
-async function putBack(run: Run, effect: Effect, entry: Owned | undefined): Promise<Fate> {
-  const { cluster, ledger } = run;
+async function putBack(run: AppRun, effect: Effect, entry: InventoryEntry | undefined): Promise<Fate> {
+  const { cluster, inventory } = run;
   const { desired, from } = effect.write;
   const { resource, ref, id } = desired;
-  const grown = { stays: 'a claim cannot shrink, so the new size stays', harmless: true };
+  const grown = { stays: 'a PVC cannot shrink, so the new size stays', harmless: true };
   if (!effect.before) return grown;
   const before = parseJson<KubeObject>(effect.before.json);
-  const restoreEntry = (uid: string | undefined): void => {
-    if (entry) ledger.owned.set(id, { ...entry, uid });
-    else ledger.owned.delete(id);
-  };
+  const restoreEntry = (uid: string | undefined): void => inventory.revert(id, entry && { ...entry, uid });
 
   await saveValues(run, ref, before, !effect.deleted);
   if (effect.deleted) {
@@ -182,26 +187,26 @@ async function putBack(run: Run, effect: Effect, entry: Owned | undefined): Prom
 
   const keptScale = await withholdScaleDown(run, effect, before);
   const { revert = {} } = effect;
-  const keepsSize = groupKind(ref) === CLAIM_KIND && valueAt(revert, 'spec', 'resources') !== undefined;
-  if (groupKind(ref) === CLAIM_KIND) delete revert.spec;
-  // The app that gave it up may have forgotten it by now, so it stays ours.
+  const keepsSize = groupKind(ref) === PVC_KIND && valueAt(revert, 'spec', 'resources') !== undefined;
+  if (groupKind(ref) === PVC_KIND) delete revert.spec;
+  // The app that handed it over may have dropped it from its inventory by now, so it stays ours.
   const staysOurs = from !== undefined && effect.revert !== undefined;
-  if (staysOurs) keepMarks(revert);
+  if (staysOurs) keepOwnerStamp(revert);
   const metadata = { ...(revert.metadata as object), uid: effect.before.uid };
   if (effect.revert) await cluster.patch(resource, ref, { ...revert, metadata }, { metadataOnly: true });
   if (effect.revert || effect.tookOver)
     await editManagedFields(cluster, desired, effect.before.uid, asBefore(before));
   if (effect.found && entry?.uid !== effect.before.uid) {
     // It stays in the inventory, so the next deploy updates or prunes it.
-    ledger.amend(ref, { wrote: undefined, kept: NOT_PROVEN });
+    inventory.amend(ref, { wrote: undefined, kept: NOT_PROVEN });
     return { stays: NOT_PROVEN, harmless: true };
   }
-  if (staysOurs) ledger.amend(ref, { wrote: undefined, kept: `it was handed over by the app ${from}` });
+  if (staysOurs) inventory.amend(ref, { wrote: undefined, kept: `it was handed over by the app ${from}` });
   else restoreEntry(effect.write.inherited ? entry?.uid : effect.before.uid);
-  return keptScale ?? (keepsSize || effect.regrown ? grown : {});
+  return keptScale ?? (keepsSize || effect.resized ? grown : {});
 }
 
-function keepMarks(revert: Record<string, unknown>): void {
+function keepOwnerStamp(revert: Record<string, unknown>): void {
   const [labels, annotations] = ['labels', 'annotations'].map((map) => valueAt(revert, 'metadata', map));
   if (isMap(labels)) delete labels[APP_LABEL];
   if (isMap(annotations)) delete annotations[OWNER_ANNOTATION];

@@ -1,34 +1,37 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Cluster } from '../cluster/cluster.ts';
-import { hasStatus } from '../cluster/errors.ts';
-import { parseJson } from '../object/json.ts';
-import type { KubeObject } from '../object/types.ts';
-import { applyManifest } from '../plan/nulls.ts';
-import { guarded } from '../plan/preconditions.ts';
+import pRetry from 'p-retry';
+import { parseJson } from '../core/json.ts';
+import type { KubeObject } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { applyManifest } from '../kube/ssa/apply.ts';
+import { editManagedFields } from '../kube/ssa/managed-fields.ts';
+import { guarded } from '../kube/ssa/preconditions.ts';
+import type { Desired, Write } from '../plan/types.ts';
 import { isConversionFault, movedTo } from '../plan/versions.ts';
-import type { Desired, Write } from '../plan/work.ts';
-import { SETTLING_MS } from './create.ts';
-import { editManagedFields } from './managed-fields.ts';
-import type { Run } from './run.ts';
+import { SETTLING } from './create.ts';
+import type { AppRun } from './run.ts';
 
 /**
  * The object to update, at the manifest's API version. If the plan had to read another, this deploy's CRD has
  * only just added that version, and the server starts to serve it a moment late.
  */
 export async function whenServed(
-  { cluster }: Run,
+  { cluster }: AppRun,
   { desired, before }: Write,
 ): Promise<NonNullable<Write['before']>> {
   const { apiVersion } = desired.body;
   if (parseJson<KubeObject>(before!.json).apiVersion === apiVersion) return before!;
-  for (const pause of SETTLING_MS) {
-    const live = await cluster.get(desired.resource, desired.ref).catch((error: unknown) => {
-      if (!hasStatus(error, 404)) throw error;
-    });
-    if (live?.apiVersion === apiVersion) return { ...before!, json: JSON.stringify(live) };
-    await sleep(pause);
-  }
-  return before!;
+  const notServed = new Error(`${apiVersion} is not served yet`);
+  const isEarly = (error: unknown): boolean => error === notServed || hasStatus(error, 404);
+  const read = async (): Promise<NonNullable<Write['before']>> => {
+    const live = await cluster.get(desired.resource, desired.ref);
+    if (live?.apiVersion !== apiVersion) throw notServed;
+    return { ...before!, json: JSON.stringify(live) };
+  };
+  return pRetry(read, { ...SETTLING, shouldRetry: ({ error }) => isEarly(error) }).catch((error: unknown) => {
+    if (!isEarly(error)) throw error;
+    return before!;
+  });
 }
 
 /** Applies to a live object. A CRD written since the plan may have dropped a version that `managedFields` names. */

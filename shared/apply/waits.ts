@@ -1,26 +1,26 @@
+import { Failure, type Problem, type Step } from '../core/problem.ts';
+import { idOf, nameOf, refOf } from '../core/ref.ts';
+import type { KubeObject, ObjectRef } from '../core/types.ts';
 import type { Subject } from '../health/types.ts';
-import { Failure, type Problem, type Step } from '../object/problem.ts';
-import { idOf, nameOf, refOf } from '../object/ref.ts';
-import type { KubeObject, ObjectRef } from '../object/types.ts';
-import { Paused, timed, Unhealthy, type Run } from './run.ts';
+import { startWait } from '../store/transitions.ts';
+import { Paused, timed, Unhealthy, type AppRun } from './run.ts';
 
-/** When a wait gives up. Its name lets a later slice of the same deploy keep to the same deadline. */
-export function deadlineFor(run: Run, name: string): number {
+/** When a wait gives up. Its name lets a continuation of the same deploy keep to the same deadline. */
+export function deadlineFor(run: AppRun, name: string): number {
   const deadline = run.resumedWait?.name === name ? run.resumedWait.deadline : Date.now() + run.timeoutMs;
-  const { rollout } = run.ledger.record;
-  if (rollout) rollout.wait = { name, deadline };
+  run.record.update(startWait, { name, deadline });
   return deadline;
 }
 
 /** Returns the notes on the objects once all are healthy. Otherwise it throws `Unhealthy` or `Paused`. */
 export async function awaitHealthy(
-  run: Run,
+  run: AppRun,
   subjects: Subject[],
   deadline: number,
   step: Step = 'wait',
 ): Promise<string[]> {
   const { waitForHealth } = await import('../health/wait.ts');
-  const { app, settings } = run.ledger.record;
+  const { app, settings } = run.record.state;
   const onProgress = (message: string): void => run.progress(step, message);
   const options = { app, rules: settings.health, deadline, pause: run.pause, onProgress };
   const result = await timed(run, step, () => waitForHealth(run.cluster, subjects, options));
@@ -29,7 +29,7 @@ export async function awaitHealthy(
     const reasons = new Map(result.unverified.map(({ object, reason }) => [idOf(object), reason]));
     for (const { ref } of subjects) {
       const unverified = reasons.get(idOf(ref));
-      if (run.ledger.owned.get(idOf(ref))?.unverified !== unverified) run.ledger.amend(ref, { unverified });
+      if (run.inventory.get(idOf(ref))?.unverified !== unverified) run.inventory.amend(ref, { unverified });
     }
     return result.notes;
   }
@@ -41,7 +41,7 @@ export async function awaitHealthy(
 
 /** Gives those of the objects that are still there at the deadline. */
 export async function awaitGone(
-  run: Run,
+  run: AppRun,
   objects: (ObjectRef & { uid: string })[],
   deadline: number,
 ): Promise<KubeObject[]> {
@@ -54,7 +54,7 @@ export async function awaitGone(
 }
 
 /** Waits for one object to go, and throws with what holds it if it does not. */
-export async function requireGone(run: Run, ref: ObjectRef, uid: string, step: Step): Promise<void> {
+export async function requireGone(run: AppRun, ref: ObjectRef, uid: string, step: Step): Promise<void> {
   const [left] = await awaitGone(run, [{ ...ref, uid }], deadlineFor(run, 'termination'));
   if (left) throw new Failure(stillTerminating(left, step));
 }

@@ -1,22 +1,22 @@
-import { hasStatus } from '../cluster/errors.ts';
-import { CLAIMS } from '../cluster/resources.ts';
+import { isMap, parseJson, valueAt } from '../core/json.ts';
+import { mergePatch } from '../core/merge-patch.ts';
+import { Failure } from '../core/problem.ts';
+import { idOf } from '../core/ref.ts';
+import type { KubeObject } from '../core/types.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { rejectionOf } from '../kube/rejection.ts';
+import { PVCS } from '../kube/resources.ts';
+import { describeDeviations, deviations, isUnsettled } from '../kube/ssa/deviations.ts';
+import { contentOf, without } from '../kube/ssa/diff.ts';
+import { isServerVerdict } from '../kube/ssa/dry-run.ts';
+import { locate, locateNull } from '../kube/ssa/fieldset.ts';
+import { editManagedFields, takeOver } from '../kube/ssa/managed-fields.ts';
 import { pointerTo } from '../mutate/patch.ts';
-import { isMap, parseJson, valueAt } from '../object/json.ts';
-import { mergePatch } from '../object/merge-patch.ts';
-import { Failure } from '../object/problem.ts';
-import { idOf } from '../object/ref.ts';
-import type { KubeObject } from '../object/types.ts';
-import { describeDeviations, deviations, isUnsettled } from '../plan/deviations.ts';
-import { contentOf, without } from '../plan/diff.ts';
-import { locate, locateNull } from '../plan/fieldset.ts';
-import { rejectionOf } from '../plan/rejection.ts';
+import { entryFor } from '../plan/live-index.ts';
 import { withTemplates } from '../plan/storage.ts';
-import { entryFor } from '../plan/survey.ts';
-import { isVerdict } from '../plan/trial.ts';
-import type { Regrowth, Write } from '../plan/work.ts';
+import type { PvcResize, Write } from '../plan/types.ts';
 import { create, recreate } from './create.ts';
-import { editManagedFields, takeOver } from './managed-fields.ts';
-import type { Run } from './run.ts';
+import type { AppRun } from './run.ts';
 import { saveBeforeWrite } from './secrets.ts';
 import { applyUpdate, moveManagedFields, whenServed } from './versions.ts';
 import { requireGone } from './waits.ts';
@@ -24,7 +24,7 @@ import { requireGone } from './waits.ts';
 /** What a write has done so far. It is noted step by step, so that half a write can be undone too. */
 export interface Effect {
   write: Write;
-  /** The object to go back to. After a regrowth that is the recreated one. */
+  /** The object to go back to. After a PVC resize that is the recreated one. */
   before?: Write['before'];
   /** The manifest as it was applied. */
   sent?: KubeObject;
@@ -33,7 +33,7 @@ export interface Effect {
   created?: string;
   /** It was to create the object, but found one of ours there and updated that. */
   found?: true;
-  regrown?: true;
+  resized?: true;
   tookOver?: true;
   /** The merge patch that takes an update back. */
   revert?: Record<string, unknown>;
@@ -44,8 +44,8 @@ export interface Effect {
   done?: true;
 }
 
-/** Makes one write, and sets the object's entry in the ledger. It throws the server's refusal as a `Failure`. */
-export async function perform(run: Run, effect: Effect): Promise<void> {
+/** Makes one write, and sets the object's entry in the inventory. It throws the server's refusal as a `Failure`. */
+export async function perform(run: AppRun, effect: Effect): Promise<void> {
   const { write } = effect;
   const { desired } = write;
   try {
@@ -55,23 +55,23 @@ export async function perform(run: Run, effect: Effect): Promise<void> {
       effect,
     );
     effect.done = true;
-    if (!live) return void run.ledger.owned.delete(desired.id);
+    if (!live) return void run.inventory.delete(desired.id);
     const flags = {
       inherited: write.inherited,
       shared: desired.traits.shared,
       sensitive: desired.sensitive || undefined,
     };
     const unsettled = checkAnswer(run, write, effect.sent!, live);
-    run.ledger.set({ ...entryFor(live, desired.hash, write.provisional ?? unsettled), ...flags });
+    run.inventory.put({ ...entryFor(live, desired.hash, write.provisional ?? unsettled), ...flags });
   } catch (error) {
-    if (!isVerdict(error)) throw error;
+    if (!isServerVerdict(error)) throw error;
     if (leavesDoubt(error) && !write.before) effect.unsure = true;
     throw new Failure(rejectionOf(desired, error, 'apply'));
   }
 }
 
 /** Warns of the fields that did not come back as they were sent, and says whether the next plan must look again. */
-function checkAnswer({ result }: Run, { desired }: Write, sent: KubeObject, answer: KubeObject): boolean {
+function checkAnswer({ result }: AppRun, { desired }: Write, sent: KubeObject, answer: KubeObject): boolean {
   const found = deviations(sent, answer);
   for (const warning of describeDeviations(desired, found, 'apply')) {
     const planned = result.warnings.some(
@@ -82,7 +82,7 @@ function checkAnswer({ result }: Run, { desired }: Write, sent: KubeObject, answ
   return isUnsettled(found);
 }
 
-async function createAnew(run: Run, effect: Effect): Promise<KubeObject | undefined> {
+async function createAnew(run: AppRun, effect: Effect): Promise<KubeObject | undefined> {
   const { desired, body, before, awaitGone } = effect.write;
   if (before) {
     await run.cluster.delete(desired.resource, desired.ref, { uid: before.uid });
@@ -91,9 +91,9 @@ async function createAnew(run: Run, effect: Effect): Promise<KubeObject | undefi
   }
   const going = before?.uid ?? awaitGone;
   if (going) await requireGone(run, desired.ref, going, 'apply');
-  await patchClaims(run, effect.write, effect.write.claims ?? []);
+  await patchPvcs(run, effect.write, effect.write.pvcs ?? []);
   // A manifest that leaves replicas to others must not bring the workload back with one.
-  const replicas = run.ledger.owned.get(desired.id)?.replicas;
+  const replicas = run.inventory.get(desired.id)?.replicas;
   const scaled =
     replicas !== undefined && isMap(body.spec)
       ? { ...body, spec: desired.autoscaled ? { ...body.spec, replicas } : { replicas, ...body.spec } }
@@ -109,9 +109,9 @@ async function createAnew(run: Run, effect: Effect): Promise<KubeObject | undefi
   return live;
 }
 
-async function update(run: Run, effect: Effect): Promise<KubeObject> {
-  const { desired, body, takeover, regrowth, emptied = [], outdated = [] } = effect.write;
-  const before = regrowth ? await regrow(run, effect, regrowth) : await whenServed(run, effect.write);
+async function update(run: AppRun, effect: Effect): Promise<KubeObject> {
+  const { desired, body, takeover, resize, emptied = [], outdated = [] } = effect.write;
+  const before = resize ? await resizePvcs(run, effect, resize) : await whenServed(run, effect.write);
   effect.before = before;
   if (outdated.length > 0) await moveManagedFields(run.cluster, desired, before.uid, outdated);
   if (takeover) {
@@ -156,30 +156,30 @@ function leavesDoubt(error: unknown): boolean {
   return hasStatus(error, 500) && !error.isSchemaError;
 }
 
-// Kubernetes lets no claim template change. A StatefulSet that is deleted as an orphan leaves its pods and
-// claims running, and a new one with the same selector and pod template takes them back as they are.
-async function regrow(
-  run: Run,
+// Kubernetes lets no PVC template change. A StatefulSet that is deleted as an orphan leaves its pods and
+// PVCs running, and a new one with the same selector and pod template takes them back as they are.
+async function resizePvcs(
+  run: AppRun,
   effect: Effect,
-  { claims, templates }: Regrowth,
+  { pvcs, templates }: PvcResize,
 ): Promise<NonNullable<Write['before']>> {
   const { cluster } = run;
   const { desired, before } = effect.write;
   const { resource, ref } = desired;
-  effect.regrown = true;
-  await patchClaims(run, effect.write, claims);
+  effect.resized = true;
+  await patchPvcs(run, effect.write, pvcs);
   const old = (await cluster.get(resource, ref)) ?? parseJson<KubeObject>(before!.json);
   await cluster.delete(resource, ref, { uid: before!.uid, propagation: 'Orphan' });
   // Its pods have no controller now, so this is no place to pause.
   await requireGone({ ...run, pause: undefined }, ref, before!.uid, 'apply');
   const fresh = await recreate(run, desired, withTemplates(old, templates)).catch(async (error: unknown) => {
-    if (isVerdict(error)) await recreate(run, desired, old);
+    if (isServerVerdict(error)) await recreate(run, desired, old);
     throw error;
   });
   return { uid: fresh.metadata.uid!, json: JSON.stringify(fresh) };
 }
 
-async function patchClaims({ cluster }: Run, { desired }: Write, claims: Regrowth['claims']): Promise<void> {
+async function patchPvcs({ cluster }: AppRun, { desired }: Write, pvcs: PvcResize['pvcs']): Promise<void> {
   const { namespace } = desired.ref;
-  await Promise.all(claims.map(({ name, patch }) => cluster.patch(CLAIMS, { namespace, name }, patch)));
+  await Promise.all(pvcs.map(({ name, patch }) => cluster.patch(PVCS, { namespace, name }, patch)));
 }

@@ -1,13 +1,13 @@
-import { isMap } from '../object/json.ts';
-import { Failure } from '../object/problem.ts';
-import { leavesOut, mayHoldManifests } from '../render/layout.ts';
-import { readLastWins } from '../render/yaml.ts';
+import { parseDuration } from '../core/duration.ts';
+import { isMap } from '../core/json.ts';
+import { LIMITS } from '../core/limits.ts';
+import { Failure } from '../core/problem.ts';
+import { readLastWins } from '../core/yaml/read.ts';
 import { fileProblem, filesAt } from '../source/files.ts';
-import { LIMITS } from '../source/limits.ts';
+import { leavesOut, mayHoldManifests } from '../source/layout.ts';
 import { ancestorsOf, childOf, parentOf, resolveIn } from '../source/paths.ts';
 import type { Source } from '../source/source.ts';
 import { defaultSettings, type App } from './app.ts';
-import { parseDuration } from './duration.ts';
 import { faultsOf, settingName, type Fault } from './issues.ts';
 import { cyclesIn } from './order.ts';
 import { configSchema, type AppEntry, type Config } from './schema.ts';
@@ -150,7 +150,7 @@ async function healthFaults({ apps = [], health = [] }: Config): Promise<Fault[]
     ),
   ];
   if (rules.length === 0) return [];
-  const { expressionProblem } = await import('../health/cel.ts');
+  const { expressionProblem } = await import('./cel.ts');
   return rules.flatMap(({ rule, path }) =>
     (['healthy', 'failed', 'message'] as const).flatMap((key) => {
       const problem = rule[key] && expressionProblem(rule[key], key === 'message' ? 'string' : 'bool');

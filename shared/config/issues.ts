@@ -1,6 +1,6 @@
 import type { core } from 'zod/mini';
-import { valueAt } from '../object/json.ts';
-import type { FieldPath } from '../object/types.ts';
+import { valueAt } from '../core/json.ts';
+import type { FieldPath } from '../core/types.ts';
 
 /** Something wrong with a field. A setting's `cause` is shown after its name. */
 export interface Fault {

@@ -1,15 +1,24 @@
-import type { SourceRequest } from '../deploy/types.ts';
-import { Failure } from '../object/problem.ts';
-import { CONFIG_FILES } from '../render/layout.ts';
+import { Failure } from '../core/problem.ts';
 import { fileProblem, filesAt, readFiles, textOf } from '../source/files.ts';
+import { CONFIG_FILES } from '../source/layout.ts';
 import { childOf, nameIn } from '../source/paths.ts';
 import { showingFailure } from '../source/shown.ts';
-import { defaultSettings, DNS_LABEL, DNS_LABEL_RULE, type App } from './app.ts';
+import type { Source } from '../source/source.ts';
+import { defaultSettings, DNS_LABEL, DNS_LABEL_RULE, type AdoptRule, type App } from './app.ts';
 
-type Request = Pick<SourceRequest, 'source' | 'path' | 'defaultApp' | 'overrides'>;
+/** Where to find a source's apps. */
+export interface AppsRequest {
+  source: Source;
+  /** Where `pilotboat.yaml` may be, relative to the source's root. */
+  path: string;
+  /** The app's name when there is no `pilotboat.yaml`. */
+  defaultApp: string;
+  /** The CLI's flags, which override `pilotboat.yaml`. `app` picks one app. */
+  overrides?: { app?: string; namespace?: string; timeoutMs?: number; adopt?: AdoptRule };
+}
 
 /** All the apps of a source, with the overrides applied, and the pilotboat.yaml that describes them if any does. */
-export function loadApps(request: Request): Promise<{ apps: App[]; file?: string }> {
+export function loadApps(request: AppsRequest): Promise<{ apps: App[]; file?: string }> {
   const { source, path, overrides = {} } = request;
   const defaultApp = overrides.app ?? request.defaultApp;
   return showingFailure(source, async () => {
@@ -27,7 +36,10 @@ export function loadApps(request: Request): Promise<{ apps: App[]; file?: string
   });
 }
 
-function overridden(apps: App[], { app: picked, ...overrides }: NonNullable<Request['overrides']>): App[] {
+function overridden(
+  apps: App[],
+  { app: picked, ...overrides }: NonNullable<AppsRequest['overrides']>,
+): App[] {
   const refuse = (cause: string, remedy?: string): never => {
     throw new Failure({ step: 'read', cause, remedy });
   };

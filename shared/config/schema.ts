@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
-import { LIMITS } from '../source/limits.ts';
+import { parseDuration } from '../core/duration.ts';
+import { LIMITS } from '../core/limits.ts';
 import { DNS_LABEL, DNS_LABEL_RULE } from './app.ts';
 import { described, optional } from './described.ts';
-import { parseDuration } from './duration.ts';
 
 const text = z.string().check(z.minLength(1, 'must not be empty'));
 const label = z.string().check(z.regex(DNS_LABEL, `must be ${DNS_LABEL_RULE}`));

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { DISREGARD_FORM, DISREGARD_HINT } from '../cleanup/settings.ts';
-import { SYSTEM_NAMESPACE } from '../object/names.ts';
+import { parseDuration } from '../core/duration.ts';
+import { SYSTEM_NAMESPACE } from '../core/names.ts';
 import { DNS_LABEL, DNS_LABEL_RULE } from './app.ts';
-import { parseDuration } from './duration.ts';
+import { DISREGARD_FORM, DISREGARD_HINT } from './cleanup.ts';
 
 // The operator's settings: the construct's props, and the `pilotboat` context in cdk.json. They are
 // validated once, at synth. The functions import only the types, and so never load zod.
@@ -56,11 +56,11 @@ const eks = z.strictObject({
 const cleanup = z.strictObject({
   every: schedule.default('15m').describe('How often to sweep, or `off`.'),
   grace: duration.default('10m').describe('How long an object may terminate before it counts as stuck.'),
-  all: z.boolean().default(false).describe("Also release finalizers on objects that are not Pilotboat's."),
+  all: z.boolean().default(false).describe("Also remove finalizers on objects that are not Pilotboat's."),
   finalizers: z
     .array(z.string().min(1))
     .default([])
-    .describe('Patterns of finalizers to release even if something could still do their work.'),
+    .describe('Patterns of finalizers to remove even if something could still do their work.'),
   disregard: z
     .array(z.string().regex(DISREGARD_FORM, `is not a tool or an account. ${DISREGARD_HINT}`))
     .optional()
@@ -135,7 +135,7 @@ const target = z.strictObject({
     .array(
       text(/^[a-z0-9*-]{1,63}$/, 'a namespace, or a pattern such as shop-*').refine(
         (pattern) => pattern !== SYSTEM_NAMESPACE,
-        `is ${SYSTEM_NAMESPACE}, which is never granted`,
+        `is ${SYSTEM_NAMESPACE}, which is never in a target's scope`,
       ),
     )
     .describe('The namespaces that it may write to. `*` stands for any run of characters.'),
@@ -236,7 +236,7 @@ export const settingsSchema = z.strictObject({
 export type SettingsInput = z.input<typeof settingsSchema>;
 /** The settings with every default filled in. */
 export type Settings = z.output<typeof settingsSchema>;
-/** Has exactly one of `github` and `s3`. It is a `Grant` as it stands. */
+/** Has exactly one of `github` and `s3`. It is a `Scope` as it stands. */
 export type Target = Settings['targets'][number];
 /** Has exactly one of `eks` and `kubeconfigSecret`. */
 export type ClusterSettings = Settings['clusters'][string];

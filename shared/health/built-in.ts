@@ -1,7 +1,7 @@
 // Kubernetes' own kinds, other than workloads, whose status can report a failure.
 // A state that passes, or that only says that an add-on is absent, is a note.
-import { valueAt } from '../object/json.ts';
-import type { KubeObject } from '../object/types.ts';
+import { valueAt } from '../core/json.ts';
+import type { KubeObject } from '../core/types.ts';
 import {
   describeCondition,
   firstCondition,
@@ -15,7 +15,7 @@ import {
 /** Reasons for `ScalingActive=False` that lie in the manifest. The others are about metrics, or zero replicas. */
 const BROKEN_AUTOSCALER = ['InvalidSelector', 'AmbiguousSelector', 'InvalidMetricSourceType'];
 
-export function claimHealth(claim: KubeObject): Health {
+export function pvcHealth(claim: KubeObject): Health {
   const phase = valueAt<string>(claim, 'status', 'phase');
   if (phase === 'Lost') return { state: 'failed', message: 'its volume is lost' };
   if (phase !== 'Bound') return progressing('it is not bound to a volume');

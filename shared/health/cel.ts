@@ -1,26 +1,11 @@
-import { Environment } from '@marcbachmann/cel-js';
 import type { HealthRule } from '../config/app.ts';
-import { isMap, valueAt } from '../object/json.ts';
-import { messageOf } from '../object/problem.ts';
-import type { KubeObject } from '../object/types.ts';
+import { celEnvironment, firstLine } from '../config/cel.ts';
+import { isMap, valueAt } from '../core/json.ts';
+import type { KubeObject } from '../core/types.ts';
 import { conditionsOf, describeCondition, HEALTHY, lagging, progressing } from './health.ts';
-import type { Check } from './readiness.ts';
+import type { HealthCheck } from './readiness.ts';
 
-const environment = new Environment({
-  unlistedVariablesAreDyn: true,
-  enableOptionalTypes: true,
-  homogeneousAggregateLiterals: false,
-  limits: { maxAstNodes: 2000 },
-});
-
-/** Why an expression cannot serve in a health rule, or undefined if it can. */
-export function expressionProblem(expression: string, gives: 'bool' | 'string' = 'bool'): string | undefined {
-  const { valid, type, error } = environment.check(expression);
-  if (!valid) return firstLine(error);
-  return type === gives || type === 'dyn' ? undefined : `it gives a ${type}, not a ${gives}`;
-}
-
-export function compileRule(rule: HealthRule): Check {
+export function compileRule(rule: HealthRule): HealthCheck {
   const healthy = evaluator(rule.healthy);
   const failed = evaluator(rule.failed ?? 'false');
   const message = evaluator(rule.message ?? "''");
@@ -43,9 +28,9 @@ export function compileRule(rule: HealthRule): Check {
   };
 }
 
-/** An error is an answer too: most often it is a field that the controller has yet to write. */
+/** An expression often fails on a field that the controller has not written yet, so its error is returned, not thrown. */
 function evaluator(expression: string): (fields: object) => { value?: unknown; error?: string } {
-  const evaluate = environment.parse(expression);
+  const evaluate = celEnvironment.parse(expression);
   return (fields) => {
     try {
       return { value: evaluate(fields) };
@@ -77,8 +62,4 @@ function withIntegers(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withIntegers);
   if (!isMap(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, withIntegers(item)]));
-}
-
-function firstLine(error: unknown): string {
-  return messageOf(error).split('\n', 1)[0]!;
 }

@@ -1,7 +1,7 @@
 // The health of a custom resource that has no rule, by the conventions that controllers follow.
-import { hasCrossplaneFinalizer } from '../cluster/kinds.ts';
-import { isMap, valueAt } from '../object/json.ts';
-import type { KubeObject } from '../object/types.ts';
+import { isMap, valueAt } from '../core/json.ts';
+import type { KubeObject } from '../core/types.ts';
+import { hasCrossplaneFinalizer } from '../kube/kinds.ts';
 import {
   conditionOf,
   conditionsOf,

@@ -1,13 +1,14 @@
-import type { Cluster } from '../cluster/cluster.ts';
-import { EVENTS, PODS } from '../cluster/resources.ts';
-import { valueAt } from '../object/json.ts';
-import { messageOf, type Problem } from '../object/problem.ts';
-import { groupKind, refOf } from '../object/ref.ts';
-import type { KubeObject } from '../object/types.ts';
+import { valueAt } from '../core/json.ts';
+import { messageOf, type Problem } from '../core/problem.ts';
+import { groupKind, refOf } from '../core/ref.ts';
+import type { KubeObject } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { EVENTS, PODS } from '../kube/resources.ts';
+import { podSelectorOf } from '../kube/selectors.ts';
 import { reasonOf } from './health.ts';
-import { controllerOf, makesPods, podSelectorOf, troubleOf, type Trouble } from './pods.ts';
+import { controllerOf, makesPods, troubleOf, type Trouble } from './pods.ts';
 import { remedyFor, remedyForPod } from './remedies.ts';
-import type { Finding } from './survey.ts';
+import type { Observation } from './tracker.ts';
 import type { Subject } from './types.ts';
 
 /** Past this many unhealthy objects, the rest are reported by their status alone, which costs no request. */
@@ -20,10 +21,10 @@ const REVISION = 'deployment.kubernetes.io/revision';
 type Explanation = Pick<Problem, 'remedy' | 'details'> & { because?: string };
 
 /** Says why each subject is not healthy: the pod, its container, the reason and the last events. */
-export function diagnose(
+export function explainUnhealthy(
   cluster: Cluster,
   subjects: Subject[],
-  findings: Map<Subject, Finding>,
+  findings: Map<Subject, Observation>,
 ): Promise<Problem[]> {
   const bounded = cluster.until(AbortSignal.timeout(TIME_LIMIT_MS));
   return Promise.all(
@@ -66,7 +67,7 @@ async function explain(cluster: Cluster, live: KubeObject): Promise<Explanation>
   };
 }
 
-/** With no pod to blame, the events of what makes them say why none could be made. */
+/** If no pod exists, the events of the ReplicaSet or Job say why none could be created. */
 async function explainPods(cluster: Cluster, pods: KubeObject[], maker: KubeObject): Promise<Explanation> {
   const troubled = pods.flatMap((pod) => {
     const trouble = troubleOf(pod);

@@ -1,14 +1,14 @@
 // What an object's own status cannot say about its health.
-import type { Cluster } from '../cluster/cluster.ts';
-import { apiVersionOf, type Resource } from '../cluster/discovery.ts';
-import { ConnectionError, hasStatus } from '../cluster/errors.ts';
-import { EVENTS, STORAGE_CLASSES } from '../cluster/resources.ts';
-import { follow, watch } from '../cluster/watch.ts';
-import { valueAt } from '../object/json.ts';
-import { nameOf } from '../object/ref.ts';
-import type { KubeObject, ManagedFieldsEntry } from '../object/types.ts';
-import { named } from '../cluster/scopes.ts';
-import { isOurs, writesStatus } from '../plan/managers.ts';
+import { valueAt } from '../core/json.ts';
+import { nameOf } from '../core/ref.ts';
+import type { KubeObject, ManagedFieldsEntry } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { apiVersionOf, type Resource } from '../kube/discovery.ts';
+import { ConnectionError, hasStatus } from '../kube/errors.ts';
+import { named } from '../kube/list-groups.ts';
+import { EVENTS, STORAGE_CLASSES } from '../kube/resources.ts';
+import { isOurs, writesStatus } from '../kube/ssa/managers.ts';
+import { follow, watch } from '../kube/watch.ts';
 import { namesGeneration } from './conventions.ts';
 import type { Subject } from './types.ts';
 
@@ -62,22 +62,22 @@ export function unansweredChangeOf(
     : undefined;
 }
 
-/** The class of a claim that no pod has been scheduled for, and that names no volume. */
-export function classOfUnusedClaim(claim: KubeObject): string | undefined {
-  const { annotations, deletionTimestamp } = claim.metadata;
-  const inUse = annotations?.['volume.kubernetes.io/selected-node'] ?? valueAt(claim, 'spec', 'volumeName');
-  return inUse || deletionTimestamp ? undefined : valueAt<string>(claim, 'spec', 'storageClassName');
+/** The class of a PVC that no pod has been scheduled for, and that names no volume. */
+export function classOfUnusedPvc(pvc: KubeObject): string | undefined {
+  const { annotations, deletionTimestamp } = pvc.metadata;
+  const inUse = annotations?.['volume.kubernetes.io/selected-node'] ?? valueAt(pvc, 'spec', 'volumeName');
+  return inUse || deletionTimestamp ? undefined : valueAt<string>(pvc, 'spec', 'storageClassName');
 }
 
-/** Whether a claim's class binds it only once a pod uses it. */
-export async function bindsOnFirstUse(cluster: Cluster, claim: KubeObject, name: string): Promise<boolean> {
+/** Whether a PVC's class binds it only once a pod uses it. */
+export async function bindsOnFirstUse(cluster: Cluster, pvc: KubeObject, name: string): Promise<boolean> {
   try {
     return (await cluster.get(STORAGE_CLASSES, { name }))?.volumeBindingMode === 'WaitForFirstConsumer';
   } catch (error) {
     if (!hasStatus(error, 403)) throw error;
   }
-  // An account that is confined to namespaces cannot read classes, but the claim's events say the same.
-  const { namespace, uid } = claim.metadata;
+  // An account that is confined to namespaces cannot read classes, but the PVC's events say the same.
+  const { namespace, uid } = pvc.metadata;
   const selection = { namespace, fieldSelector: `involvedObject.uid=${uid}` };
   for await (const event of follow(cluster, EVENTS, selection, AbortSignal.timeout(LISTEN_MS))) {
     const events = event.type === 'listed' ? event.items : [event.object];

@@ -1,10 +1,10 @@
-import type { Cluster } from '../cluster/cluster.ts';
-import type { Resource } from '../cluster/discovery.ts';
-import { hasStatus } from '../cluster/errors.ts';
-import { follow } from '../cluster/watch.ts';
-import { Failure } from '../object/problem.ts';
-import type { KubeObject, ObjectRef } from '../object/types.ts';
-import { byScope, named } from '../cluster/scopes.ts';
+import { Failure } from '../core/problem.ts';
+import type { KubeObject, ObjectRef } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import type { Resource } from '../kube/discovery.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { byListGroup, named } from '../kube/list-groups.ts';
+import { follow } from '../kube/watch.ts';
 import type { WaitOptions } from './types.ts';
 import { until } from './until.ts';
 
@@ -43,7 +43,7 @@ export async function waitUntilGone(
   };
 
   const run = (signal?: AbortSignal): Promise<void> =>
-    byScope(
+    byListGroup(
       objects.filter(({ uid }) => left.has(uid)),
       (ref) => ref,
       async (group, namespace) => {

@@ -1,5 +1,5 @@
-import { isMap, valueAt } from '../object/json.ts';
-import type { KubeObject } from '../object/types.ts';
+import { isMap, valueAt } from '../core/json.ts';
+import type { KubeObject } from '../core/types.ts';
 
 /** What an object's own status says of it. */
 export type Health =
@@ -60,7 +60,7 @@ export function describeCondition(condition: Condition): string {
   return `${condition.type} is ${condition.status}${reason && ` (${reason})`}`;
 }
 
-/** Progress, if a controller's report is about an earlier generation of the object. */
+/** Says "progressing" if the status describes an earlier generation of the object. */
 export function lagging(object: KubeObject, observed: unknown): Health | undefined {
   const { generation = 0 } = object.metadata;
   return typeof observed === 'number' && observed < generation

@@ -1,27 +1,27 @@
-import type { Cluster } from '../cluster/cluster.ts';
-import type { Resource } from '../cluster/discovery.ts';
-import { isBuiltIn } from '../cluster/kinds.ts';
-import { valueAt } from '../object/json.ts';
-import { Failure } from '../object/problem.ts';
-import { groupKind } from '../object/ref.ts';
-import type { KubeObject } from '../object/types.ts';
-import { traitsOf } from '../render/marks.ts';
+import { traitsOf } from '../core/annotations.ts';
+import { valueAt } from '../core/json.ts';
+import { Failure } from '../core/problem.ts';
+import { groupKind } from '../core/ref.ts';
+import type { KubeObject } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import type { Resource } from '../kube/discovery.ts';
+import { isBuiltIn } from '../kube/kinds.ts';
 import {
   bindsOnFirstUse,
-  classOfUnusedClaim,
+  classOfUnusedPvc,
   expectsStatus,
   lastStateOf,
   unansweredChangeOf,
 } from './evidence.ts';
 import type { Health } from './health.ts';
-import { healthOf, type Check } from './readiness.ts';
+import { healthOf, type HealthCheck } from './readiness.ts';
 import type { Subject } from './types.ts';
 
 type Decided = Exclude<Health, { state: 'unreported' }>;
 
-export interface Verdict {
+export interface Assessment {
   health: Decided;
-  /** What holds instead if the object does not change for a while. */
+  /** The result to use if the object does not change for a while. */
   otherwise?: { afterMs: number; health: Decided };
 }
 
@@ -29,14 +29,14 @@ export interface Verdict {
 const FIRST_STATUS_MS = 5000;
 
 /** Decides the health of one wait's subjects: by their status, and by the cluster where that is not enough. */
-export class Judge {
+export class Assessor {
   readonly #cluster: Cluster;
-  readonly #rules: Map<string, Check>;
+  readonly #rules: Map<string, HealthCheck>;
   readonly #deadline: number;
   readonly #lastWrite: number;
   readonly #answers = new Map<string, Promise<boolean>>();
 
-  constructor(cluster: Cluster, subjects: Subject[], rules: Map<string, Check>, deadline: number) {
+  constructor(cluster: Cluster, subjects: Subject[], rules: Map<string, HealthCheck>, deadline: number) {
     this.#cluster = cluster;
     this.#rules = rules;
     this.#deadline = deadline;
@@ -58,7 +58,7 @@ export class Judge {
     throw new Failure({ step: 'wait', object: ref, origin, cause });
   }
 
-  async present(subject: Subject, resource: Resource, live: KubeObject): Promise<Verdict> {
+  async present(subject: Subject, resource: Resource, live: KubeObject): Promise<Assessment> {
     const health = this.#healthOf(subject, live);
     if (health.state === 'unreported') return this.#unreported(resource, live, health.reason);
     const isConventional = !isBuiltIn(resource.group) && !this.#rules.has(groupKind(resource));
@@ -79,16 +79,16 @@ export class Judge {
       return { health: { state: 'progressing', message: health.message } };
     }
     if (health.state === 'progressing' && groupKind(resource) === '/PersistentVolumeClaim') {
-      const name = classOfUnusedClaim(live);
+      const name = classOfUnusedPvc(live);
       const late = name && this.#ask(`class ${name}`, () => bindsOnFirstUse(this.#cluster, live, name));
-      // If a workload uses the claim, its own health covers the binding.
+      // If a workload uses the PVC, its own health covers the binding.
       if (await late) return { health: { state: 'healthy' } };
     }
     return { health };
   }
 
   /** `last` is the state that it was deleted in, if that was seen. */
-  async absent(subject: Subject, resource: Resource, last?: KubeObject): Promise<Verdict> {
+  async absent(subject: Subject, resource: Resource, last?: KubeObject): Promise<Assessment> {
     const isJob = groupKind(resource) === 'batch/Job';
     if (isJob) last ??= await lastStateOf(this.#cluster, resource, subject);
     const end = last && this.#endOf(subject, last);
@@ -115,7 +115,7 @@ export class Judge {
     return healthOf(live, { rule: this.#rules.get(groupKind(ref)), hook: traitsOf(body).hook !== undefined });
   }
 
-  async #unreported(resource: Resource, live: KubeObject, reason: string): Promise<Verdict> {
+  async #unreported(resource: Resource, live: KubeObject, reason: string): Promise<Assessment> {
     const isStatusless =
       !live.status && !(await this.#ask(groupKind(resource), () => expectsStatus(this.#cluster, resource)));
     if (isStatusless) return { health: { state: 'healthy' } };
@@ -123,7 +123,7 @@ export class Judge {
   }
 
   /** A controller may never report, so it is given a short while, and then the object is not verified. */
-  #awaitReport(since: number, reason: string): Verdict {
+  #awaitReport(since: number, reason: string): Assessment {
     const health: Decided = { state: 'healthy', unverified: reason };
     const afterMs = Math.min(since + FIRST_STATUS_MS - this.#cluster.now(), this.#deadline - Date.now());
     if (!(afterMs > 0)) return { health };

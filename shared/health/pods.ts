@@ -1,12 +1,7 @@
-import { valueAt } from '../object/json.ts';
-import { groupKind } from '../object/ref.ts';
-import type { KubeObject, ObjectRef } from '../object/types.ts';
+import { valueAt } from '../core/json.ts';
+import { groupKind } from '../core/ref.ts';
+import type { KubeObject, ObjectRef } from '../core/types.ts';
 import { conditionOf, reasonOf } from './health.ts';
-
-export interface Selector {
-  matchLabels?: Record<string, string>;
-  matchExpressions?: { key: string; operator: string; values?: string[] }[];
-}
 
 interface ContainerState {
   waiting?: { reason?: string; message?: string };
@@ -35,19 +30,6 @@ const WORKLOADS =
 
 export function makesPods(ref: Pick<ObjectRef, 'group' | 'kind'>): boolean {
   return WORKLOADS.test(groupKind(ref));
-}
-
-/** A workload's selector, as a query. */
-export function podSelectorOf(workload: KubeObject): string {
-  const selector = valueAt<Selector>(workload, 'spec', 'selector') ?? {};
-  const labels = workload.kind === 'ReplicationController' ? selector : selector.matchLabels;
-  return [
-    ...Object.entries(labels ?? {}).map(([key, value]) => `${key}=${value}`),
-    ...(selector.matchExpressions ?? []).map(({ key, operator, values = [] }) => {
-      if (operator === 'Exists') return key;
-      return operator === 'DoesNotExist' ? `!${key}` : `${key} ${operator.toLowerCase()} (${values.join()})`;
-    }),
-  ].join();
 }
 
 export function controllerOf({ metadata }: KubeObject): string | undefined {

@@ -1,20 +1,20 @@
-import { hasNoStatus, isBuiltIn } from '../cluster/kinds.ts';
-import { valueAt } from '../object/json.ts';
-import { groupKind, refOf } from '../object/ref.ts';
-import type { KubeObject, ObjectRef } from '../object/types.ts';
+import { valueAt } from '../core/json.ts';
+import { groupKind, refOf } from '../core/ref.ts';
+import type { KubeObject, ObjectRef } from '../core/types.ts';
+import { hasNoStatus, isBuiltIn } from '../kube/kinds.ts';
 import {
   admissionPolicyHealth,
   apiServiceHealth,
   attachmentHealth,
   autoscalerHealth,
   budgetHealth,
-  claimHealth,
   cronJobHealth,
   definitionHealth,
   deviceClaimHealth,
   healthyUnless,
   ingressHealth,
   migrationHealth,
+  pvcHealth,
   serviceHealth,
   signingRequestHealth,
   volumeHealth,
@@ -24,9 +24,9 @@ import { HEALTHY, progressing, type Health } from './health.ts';
 import { deploymentHealth, jobHealth, podHealth, replicaSetHealth, setHealth } from './workloads.ts';
 
 /** A kind's rule. `hook` says that the object must run to its end. */
-export type Check = (object: KubeObject, hook: boolean) => Health;
+export type HealthCheck = (object: KubeObject, hook: boolean) => Health;
 
-const BUILT_IN: Record<string, Check> = {
+const BUILT_IN: Record<string, HealthCheck> = {
   'apps/Deployment': deploymentHealth,
   'apps/StatefulSet': setHealth,
   'apps/DaemonSet': setHealth,
@@ -34,7 +34,7 @@ const BUILT_IN: Record<string, Check> = {
   '/ReplicationController': replicaSetHealth,
   'batch/Job': jobHealth,
   '/Pod': podHealth,
-  '/PersistentVolumeClaim': claimHealth,
+  '/PersistentVolumeClaim': pvcHealth,
   '/Service': serviceHealth,
   'apiextensions.k8s.io/CustomResourceDefinition': definitionHealth,
   'apiregistration.k8s.io/APIService': apiServiceHealth,
@@ -64,7 +64,7 @@ export function hasHealth(ref: ObjectRef, body?: KubeObject): boolean {
 /** The health of an object, from the object alone. */
 export function healthOf(
   object: KubeObject,
-  { rule, hook = false }: { rule?: Check; hook?: boolean } = {},
+  { rule, hook = false }: { rule?: HealthCheck; hook?: boolean } = {},
 ): Health {
   const ref = refOf(object);
   const key = groupKind(ref);

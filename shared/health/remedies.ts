@@ -1,6 +1,6 @@
-import { valueAt } from '../object/json.ts';
-import { groupKind } from '../object/ref.ts';
-import type { KubeObject, ObjectRef } from '../object/types.ts';
+import { valueAt } from '../core/json.ts';
+import { groupKind } from '../core/ref.ts';
+import type { KubeObject, ObjectRef } from '../core/types.ts';
 import type { Trouble } from './pods.ts';
 
 export function remedyForPod({ metadata }: KubeObject, { reason, container, detail = '' }: Trouble): string {
@@ -23,7 +23,7 @@ export function remedyForPod({ metadata }: KubeObject, { reason, container, deta
     case 'NotReady':
       return `Check its readiness probe, and its log: ${logs}`;
     case 'Unschedulable':
-      return "Add nodes, or change the pod's requests, node selector, tolerations or claims.";
+      return "Add nodes, or change the pod's requests, node selector, tolerations or PVCs.";
     default:
       return `See what it waits for: kubectl describe pod ${pod}`;
   }

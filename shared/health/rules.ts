@@ -1,11 +1,11 @@
 import type { HealthRule } from '../config/app.ts';
-import { groupKind } from '../object/ref.ts';
-import type { ObjectRef } from '../object/types.ts';
+import { groupKind } from '../core/ref.ts';
+import type { ObjectRef } from '../core/types.ts';
 import { KNOWN_RULES } from './known-rules.ts';
-import type { Check } from './readiness.ts';
+import type { HealthCheck } from './readiness.ts';
 
 /** The rules that apply to these objects, by `groupKind`. CEL is loaded only if there is one. */
-export async function rulesFor(refs: ObjectRef[], own: HealthRule[]): Promise<Map<string, Check>> {
+export async function rulesFor(refs: ObjectRef[], own: HealthRule[]): Promise<Map<string, HealthCheck>> {
   const kinds = new Set(refs.map(groupKind));
   // A rule's message could quote a Secret's value.
   kinds.delete('/Secret');

@@ -1,6 +1,7 @@
 import type { HealthRule } from '../config/app.ts';
-import type { Problem } from '../object/problem.ts';
-import type { KubeObject, ObjectRef, Origin } from '../object/types.ts';
+import type { Problem } from '../core/problem.ts';
+import type { Unverified } from '../core/result.ts';
+import type { KubeObject, ObjectRef, Origin } from '../core/types.ts';
 
 /** An object to wait for. It carries the label of its app. */
 export interface Subject {
@@ -14,10 +15,6 @@ export interface Subject {
 }
 
 /** An object that counts as healthy with no evidence that it is. */
-export interface Unverified {
-  object: ObjectRef;
-  reason: string;
-}
 
 export interface WaitOptions {
   app: string;
@@ -30,6 +27,6 @@ export interface WaitOptions {
 
 export type WaitResult =
   | { state: 'healthy'; notes: string[]; unverified: Unverified[] }
-  /** `failed` lists the objects that cannot recover, such as a failed Job, as against those that timed out. */
+  /** `failed` lists the objects that cannot recover, such as a failed Job, as opposed to those that timed out. */
   | { state: 'unhealthy'; problems: Problem[]; failed: ObjectRef[] }
   | { state: 'paused' };

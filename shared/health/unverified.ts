@@ -1,8 +1,8 @@
 // Objects that passed a wait with no evidence that they are healthy.
-import { bareRef, nameOf } from '../object/ref.ts';
-import type { ObjectRef } from '../object/types.ts';
-import { count } from '../report/numbers.ts';
-import type { Unverified } from './types.ts';
+import { count } from '../core/numbers.ts';
+import { bareRef, nameOf } from '../core/ref.ts';
+import type { Unverified } from '../core/result.ts';
+import type { ObjectRef } from '../core/types.ts';
 
 type Entry = ObjectRef & { unverified?: string; kept?: string; pruning?: true };
 

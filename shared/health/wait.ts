@@ -1,13 +1,14 @@
-import type { Cluster } from '../cluster/cluster.ts';
-import { groupKind, nameOf } from '../object/ref.ts';
-import type { KubeObject } from '../object/types.ts';
-import { traitsOf } from '../render/marks.ts';
-import { Judge } from './judge.ts';
+import { traitsOf } from '../core/annotations.ts';
+import { groupKind, nameOf } from '../core/ref.ts';
+import type { Unverified } from '../core/result.ts';
+import type { KubeObject } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { Assessor } from './judge.ts';
 import { hasHealth } from './readiness.ts';
 import { rulesFor } from './rules.ts';
-import { Survey } from './survey.ts';
+import { HealthTracker } from './tracker.ts';
+import type { Subject, WaitOptions, WaitResult } from './types.ts';
 import { until } from './until.ts';
-import type { Subject, Unverified, WaitOptions, WaitResult } from './types.ts';
 
 export { waitUntilGone } from './gone.ts';
 
@@ -25,7 +26,12 @@ export async function waitForHealth(
   const judged = subjects.filter(
     ({ ref, body }) => (rules.has(groupKind(ref)) || hasHealth(ref, body)) && !isDeclaredHealthy(body),
   );
-  const survey = new Survey(cluster, judged, new Judge(cluster, subjects, rules, deadline), options);
+  const survey = new HealthTracker(
+    cluster,
+    judged,
+    new Assessor(cluster, subjects, rules, deadline),
+    options,
+  );
   const failures = (): Subject[] =>
     [...survey.waiting].filter((subject) => survey.findings.get(subject)?.health.state === 'failed');
 
@@ -47,7 +53,7 @@ export async function waitForHealth(
   }
   const failed = failures();
   if (failed.length === 0 && paused()) return { state: 'paused' };
-  const { diagnose } = await import('./diagnose.ts');
+  const { explainUnhealthy: diagnose } = await import('./diagnose.ts');
   const problems = await diagnose(cluster, failed.length > 0 ? failed : [...survey.waiting], survey.findings);
   return { state: 'unhealthy', problems, failed: failed.map(({ ref }) => ref) };
 }

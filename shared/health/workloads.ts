@@ -1,6 +1,6 @@
-import { valueAt } from '../object/json.ts';
-import { FIELD_MANAGER } from '../object/names.ts';
-import type { KubeObject, ManagedFieldsEntry } from '../object/types.ts';
+import { valueAt } from '../core/json.ts';
+import { FIELD_MANAGER } from '../core/names.ts';
+import type { KubeObject, ManagedFieldsEntry } from '../core/types.ts';
 import { conditionOf, HEALTHY, lagging, progressing, reasonOf, type Health } from './health.ts';
 
 export interface Replicas {

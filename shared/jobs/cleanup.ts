@@ -1,48 +1,44 @@
 import pLimit from 'p-limit';
-import { connect } from '../aws/cluster.ts';
-import { CLEANUP_DEFAULTS } from '../cleanup/settings.ts';
-import { sweep } from '../cleanup/sweep.ts';
-import type { SweepResult } from '../cleanup/types.ts';
-import { withinGrant } from '../cleanup/view.ts';
-import type { Cluster } from '../cluster/cluster.ts';
-import { parseDuration } from '../config/duration.ts';
-import { Failure } from '../object/problem.ts';
-import { readState, writeState } from '../release/state.ts';
+import { CLEANUP_DEFAULTS } from '../config/cleanup.ts';
+import { parseDuration } from '../core/duration.ts';
+import { hashOf } from '../core/hash.ts';
+import { Failure } from '../core/problem.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { sweep } from '../ops/cleanup/sweep.ts';
+import type { SweepResult } from '../ops/cleanup/types.ts';
+import { withinScope } from '../ops/cleanup/view.ts';
 import { cleanupReport } from '../report/check/cleanup.ts';
-import { allOf, digestOf, show, type Shown } from './findings.ts';
-import { logFor } from './log.ts';
-import { emit } from './metrics.ts';
-import { notify } from './notify.ts';
-import { NOBODY, Scope, type Invocation } from './scope.ts';
-import { readTargetState } from './state.ts';
+import { readState, writeState } from '../store/state.ts';
+import { NOBODY, TargetContext, type Invocation } from './context.ts';
+import { settleAll, show, type Shown } from './findings.ts';
 
 interface CleanupState {
   shown?: Shown;
-  /** Only the sweep that does these reports them. They stay on the check for as long as its commit is deployed. */
+  /** What earlier sweeps removed or finished. It stays on the check for as long as its commit is deployed. */
   done?: Pick<SweepResult, 'released' | 'finished'> & { sha: string };
 }
 
-const DEEDS_KEPT = 100;
+const REMOVALS_KEPT = 100;
 const REPORTS_AT_ONCE = 4;
 
 /** The schedule's work: one sweep of a cluster, and a report to each of its targets. */
 export async function cleanCluster(invocation: Invocation, cluster: string, delivery: string): Promise<void> {
-  const { settings, signal } = invocation;
-  const system = (await connect(settings, cluster)).until(signal);
+  const { settings, clients, signal } = invocation;
+  const system = (await clients.cluster(cluster)).until(signal);
   const {
     grace,
     all,
     finalizers,
     disregard = CLEANUP_DEFAULTS.disregard,
   } = settings.clusters[cluster]!.cleanup;
-  const scopes = settings.targets
+  const contexts = settings.targets
     .filter((target) => target.cluster === cluster)
-    .map((target) => new Scope(invocation, target, { kind: 'cleanup', delivery }));
+    .map((target) => new TargetContext(invocation, target, { kind: 'cleanup', delivery }));
   const result = await sweep({
     system,
-    targets: scopes.map(({ target }) => ({
+    targets: contexts.map(({ target }) => ({
       name: target.name,
-      grant: target,
+      scope: target,
       cluster: target.serviceAccount ? system.as(target.serviceAccount) : system,
     })),
     settings: { graceMs: parseDuration(grace)!, all, finalizers, disregard },
@@ -50,49 +46,49 @@ export async function cleanCluster(invocation: Invocation, cluster: string, deli
     actor: NOBODY,
   });
   const counts = { StuckObjects: result.stuck.length, ReleasedFinalizers: result.released.length };
-  logFor({ cluster, delivery, job: 'cleanup' }).info('the sweep has ended', {
+  clients.logFor({ cluster, delivery, job: 'cleanup' }).info('the sweep has ended', {
     ...counts,
     released: result.released,
   });
-  emit({ cluster }, counts);
+  clients.emit({ cluster }, counts);
 
   const limit = pLimit(REPORTS_AT_ONCE);
-  await allOf([
+  await settleAll([
     tellOperator(invocation, system, cluster, result),
-    ...scopes.map((scope) => limit(() => tellTarget(scope, system, result))),
+    ...contexts.map((context) => limit(() => tellTarget(context, system, result))),
     result.problems.length > 0 && Promise.reject(new Failure(result.problems)),
   ]);
 }
 
 /** The topic is the operator's, so it hears of the whole cluster. */
 async function tellOperator(
-  { settings }: Invocation,
+  { settings, clients }: Invocation,
   system: Cluster,
   cluster: string,
   result: SweepResult,
 ): Promise<void> {
   if (!settings.topic) return;
-  const digest = digestOf(result);
+  const digest = hashOf(result);
   if ((await readState<string>(system, 'cleanup-told')) === digest) return;
   if (!isEmpty(result)) {
-    await notify(settings, { kind: 'cleanup', subject: cluster, report: cleanupReport(result, cluster) });
+    await clients.notify({ kind: 'cleanup', subject: cluster, report: cleanupReport(result, cluster) });
   }
   await writeState(system, 'cleanup-told', digest);
 }
 
-async function tellTarget(scope: Scope, system: Cluster, whole: SweepResult): Promise<void> {
-  const { target } = scope;
+async function tellTarget(context: TargetContext, system: Cluster, whole: SweepResult): Promise<void> {
+  const { target } = context;
   const name = `cleanup.${target.name}`;
   const [{ deployed: commit }, before = {}] = await Promise.all([
-    readTargetState(scope),
+    context.readState(),
     readState<CleanupState>(system, name),
   ]);
   if (!commit) return;
-  const seen = withinGrant(whole, { name: target.name, grant: target });
+  const seen = withinScope(whole, { name: target.name, scope: target });
   const earlier = before.done?.sha === commit.sha ? before.done : undefined;
   const done = {
-    released: [...seen.released, ...(earlier?.released ?? [])].slice(0, DEEDS_KEPT),
-    finished: [...seen.finished, ...(earlier?.finished ?? [])].slice(0, DEEDS_KEPT),
+    released: [...seen.released, ...(earlier?.released ?? [])].slice(0, REMOVALS_KEPT),
+    finished: [...seen.finished, ...(earlier?.finished ?? [])].slice(0, REMOVALS_KEPT),
   };
   const result = { ...seen, ...done };
   // A commit gets this check only once there is something to say.
@@ -101,14 +97,14 @@ async function tellTarget(scope: Scope, system: Cluster, whole: SweepResult): Pr
   try {
     const report = cleanupReport(result, target.cluster);
     after.shown = await show(
-      scope,
+      context,
       'cleanup',
-      { digest: digestOf(report), commit, report: () => report },
+      { digest: hashOf(report), commit, report: () => report },
       before.shown,
     );
   } finally {
-    // If GitHub is down, the next sweep still knows what this one did.
-    if (digestOf(after) !== digestOf(before)) await writeState(system, name, after);
+    // If the git host is down, the next sweep still knows what this one did.
+    if (hashOf(after) !== hashOf(before)) await writeState(system, name, after);
   }
 }
 

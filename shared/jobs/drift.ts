@@ -1,20 +1,19 @@
-import { checkDrift } from '../drift/check.ts';
-import type { AppDrift, DriftRequest } from '../drift/types.ts';
-import { Failure } from '../object/problem.ts';
-import { idOf } from '../object/ref.ts';
-import { readState, writeState } from '../release/state.ts';
+import { hashOf } from '../core/hash.ts';
+import { Failure } from '../core/problem.ts';
+import { idOf } from '../core/ref.ts';
+import { checkDrift } from '../ops/drift/check.ts';
+import type { AppDrift, DriftRequest } from '../ops/drift/types.ts';
 import { driftReport } from '../report/check/drift.ts';
-import type { CheckReport } from '../report/check/types.ts';
-import { readHead } from './feed.ts';
-import { allOf, digestOf, show, type Shown } from './findings.ts';
+import type { Report } from '../report/report.ts';
+import { readState, writeState } from '../store/state.ts';
+import { isDeployOwed, type TargetState } from '../store/target-state.ts';
+import type { TargetContext } from './context.ts';
+import { enqueue } from './enqueue.ts';
+import { settleAll, show, type Shown } from './findings.ts';
+import { readHead } from './head.ts';
 import type { DriftJob } from './job.ts';
-import { emit } from './metrics.ts';
-import { notify } from './notify.ts';
 import { reportNewPins } from './pins.ts';
 import { audienceOf, decline, permits } from './publish.ts';
-import { enqueue } from './queue.ts';
-import type { Scope } from './scope.ts';
-import { isOwed, readTargetState, type TargetState } from './state.ts';
 
 interface DriftState {
   shown?: Shown;
@@ -29,45 +28,50 @@ interface DriftState {
 }
 
 /** The schedule's work: deploy what an event should have, and compare the cluster with what is deployed. */
-export async function watchTarget(scope: Scope): Promise<void> {
-  const [session, state] = await Promise.all([scope.session(), readTargetState(scope)]);
-  scope.log.appendPersistentKeys({ revision: state.last?.revision });
+export async function watchTarget(context: TargetContext): Promise<void> {
+  const [session, state] = await Promise.all([context.session(), context.readState()]);
+  context.log.appendPersistentKeys({ revision: state.last?.revision });
   const scan = async (): Promise<void> => {
     const [apps, before] = await Promise.all([
       checkDrift(session, { heal: 'settings', checkHealth: true }),
-      readDriftState(scope),
+      readDriftState(context),
     ]);
     // `pilotboat resume` reaches only the cluster, so no event follows it.
     const resumed = apps.filter(({ needsDeploy }) => needsDeploy).map(({ app }) => app);
     if (resumed.some((app) => !before.resumed?.includes(app))) {
-      await enqueue({ kind: 'deploy', target: scope.target.name, delivery: scope.delivery, again: true });
+      await enqueue(context.clients, {
+        kind: 'deploy',
+        target: context.target.name,
+        delivery: context.delivery,
+        again: true,
+      });
     }
     // A deploy may have ended during the scan, and the findings belong on its commit.
-    await report(scope, apps, await readTargetState(scope), before, { resumed });
+    await report(context, apps, await context.readState(), before, { resumed });
     const problems = apps.flatMap((app) => app.problems);
     if (problems.length > 0) throw new Failure(problems);
   };
-  await allOf([deployIfOwed(scope, state), reportNewPins(scope, state), scan()]);
+  await settleAll([deployIfOwed(context, state), reportNewPins(context, state), scan()]);
 }
 
 /** Heal or Re-run on a drift check. */
-export async function answerPress(scope: Scope, job: DriftJob): Promise<void> {
+export async function answerPress(context: TargetContext, job: DriftJob): Promise<void> {
   const { kind, by, commit } = job;
-  scope.log.appendPersistentKeys({ revision: commit.sha });
+  context.log.appendPersistentKeys({ revision: commit.sha });
   const [allowed, session, state, before] = await Promise.all([
-    permits(scope, job, kind === 'heal' ? 'heal' : 're-run'),
-    scope.session(),
-    readTargetState(scope),
-    readDriftState(scope),
+    permits(context, job, kind === 'heal' ? 'heal' : 're-run'),
+    context.session(),
+    context.readState(),
+    readDriftState(context),
   ]);
   if (!allowed) return;
   const scan = (): Promise<AppDrift[]> => checkDrift(session, { heal: 'never', checkHealth: true });
-  if (kind === 'scan') return report(scope, await scan(), state, { ...before, shown: undefined });
+  if (kind === 'scan') return report(context, await scan(), state, { ...before, shown: undefined });
 
   const only = before.shown?.digest === job.key ? before.healable : undefined;
   if (!only?.length) {
     return decline(
-      scope,
+      context,
       commit,
       'heal',
       'Not healed: the findings have changed since that check was written',
@@ -80,15 +84,15 @@ export async function answerPress(scope: Scope, job: DriftJob): Promise<void> {
       tried.find(({ app }) => app === now.app),
     ),
   );
-  await report(scope, apps, state, { ...before, shown: undefined }, { healedBy: by });
+  await report(context, apps, state, { ...before, shown: undefined }, { healedBy: by });
 }
 
 /** Nothing is fetched or rendered here: the head is only compared with the last one deployed. */
-async function deployIfOwed(scope: Scope, state: TargetState): Promise<void> {
-  const head = await readHead(scope);
-  if (!isOwed(scope, state, head)) return;
-  scope.log.info('queueing a deploy, in case its event was lost', { head: head?.revision });
-  await enqueue({ kind: 'deploy', target: scope.target.name, delivery: scope.delivery });
+async function deployIfOwed(context: TargetContext, state: TargetState): Promise<void> {
+  const head = await readHead(context);
+  if (!isDeployOwed(state, context.target, head)) return;
+  context.log.info('queueing a deploy, in case its event was lost', { head: head?.revision });
+  await enqueue(context.clients, { kind: 'deploy', target: context.target.name, delivery: context.delivery });
 }
 
 /** A scan made after a healing, with what that healing did and could not do. */
@@ -104,13 +108,13 @@ function withHealing(now: AppDrift, tried: AppDrift | undefined): AppDrift {
 }
 
 async function report(
-  scope: Scope,
+  context: TargetContext,
   found: AppDrift[],
   { deployed: commit, last }: TargetState,
   before: DriftState,
   { healedBy, resumed = before.resumed }: { healedBy?: string; resumed?: string[] } = {},
 ): Promise<void> {
-  const { target, invocation, log } = scope;
+  const { target, log } = context;
   const apps = found.map(withoutRollouts);
   const objects = apps.flatMap((app) => app.objects);
   const healed = objects.filter((object) => object.healed).length;
@@ -118,31 +122,31 @@ async function report(
   const wrong = apps.filter(isWrong).length;
   const counts = { DriftedObjects: objects.length - healed, HealedObjects: healed, UnhealthyApps: unhealthy };
   log.info('the drift check has ended', { apps: apps.length, ...counts });
-  emit({ target: target.name }, counts);
+  context.clients.emit({ target: target.name }, counts);
 
-  const digest = digestOf(apps.map(findingsOf));
+  const digest = hashOf(apps.map(findingsOf));
   const facts = { cluster: target.cluster, healedBy };
   const after = { ...before, resumed };
   const tell = async (): Promise<void> => {
     const toldOf = newsOf(apps, before);
     if (Object.entries(toldOf).some(([app, told]) => before.toldOf?.[app] !== told)) {
       const news = { kind: 'drift', subject: target.name, revision: last?.revision } as const;
-      await notify(invocation.settings, { ...news, report: driftReport(apps, { ...facts, public: true }) });
+      await context.clients.notify({ ...news, report: driftReport(apps, { ...facts, public: true }) });
     }
     after.toldOf = toldOf;
   };
   const post = async (): Promise<void> => {
     if (!commit || (!healedBy && apps.every(({ outcome }) => outcome === 'skipped'))) return;
     if (wrong + healed === 0 && before.healed && before.shown?.sha === commit.sha) return;
-    const write = async (): Promise<CheckReport> =>
-      driftReport(apps, { ...facts, ...(await audienceOf(scope, commit)) });
-    after.shown = await show(scope, 'drift', { digest, commit, report: write }, before.shown);
+    const write = async (): Promise<Report> =>
+      driftReport(apps, { ...facts, ...(await audienceOf(context, commit)) });
+    after.shown = await show(context, 'drift', { digest, commit, report: write }, before.shown);
     after.healed = wrong === 0 && healed > 0;
     after.healable = healableIn(apps);
   };
-  await allOf([tell(), post()]).finally(async () => {
-    if (digestOf(after) === digestOf(before)) return;
-    await writeState((await scope.session()).system, `drift.${target.name}`, after);
+  await settleAll([tell(), post()]).finally(async () => {
+    if (hashOf(after) === hashOf(before)) return;
+    await writeState((await context.session()).system, `drift.${target.name}`, after);
   });
 }
 
@@ -152,7 +156,7 @@ function isWrong({ outcome, objects, unhealthy, problems }: AppDrift): boolean {
   );
 }
 
-/** Why an object is unhealthy changes with every restart of its pod. That it is, does not. */
+/** The reason why an object is unhealthy changes with every restart of its pod, so only its name is compared. */
 function findingsOf(app: AppDrift): object {
   return { ...app, unhealthy: app.unhealthy.map(({ object }) => object) };
 }
@@ -161,7 +165,7 @@ function findingsOf(app: AppDrift): object {
 function newsOf(apps: AppDrift[], before: DriftState): Record<string, string> {
   return Object.fromEntries(
     apps.flatMap((app) => {
-      const found = isWrong(app) || app.objects.length > 0 ? digestOf(findingsOf(app)) : undefined;
+      const found = isWrong(app) || app.objects.length > 0 ? hashOf(findingsOf(app)) : undefined;
       const told = app.busy ? new Map(Object.entries(before.toldOf ?? {})).get(app.app) : found;
       return told ? [[app.app, told]] : [];
     }),
@@ -181,6 +185,8 @@ function healableIn(apps: AppDrift[]): DriftRequest['only'] {
   });
 }
 
-async function readDriftState(scope: Scope): Promise<DriftState> {
-  return (await readState<DriftState>((await scope.session()).system, `drift.${scope.target.name}`)) ?? {};
+async function readDriftState(context: TargetContext): Promise<DriftState> {
+  return (
+    (await readState<DriftState>((await context.session()).system, `drift.${context.target.name}`)) ?? {}
+  );
 }

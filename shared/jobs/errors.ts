@@ -1,6 +1,6 @@
-import { ApiError, isTransient } from '../cluster/errors.ts';
-import { GitHubError } from '../github/errors.ts';
-import { Failure, problemsOf, type Problem } from '../object/problem.ts';
+import { Failure, problemsOf, type Problem } from '../core/problem.ts';
+import { Refused } from '../core/service-errors.ts';
+import { ApiError, isTransient } from '../kube/errors.ts';
 
 interface AwsError {
   $metadata?: { httpStatusCode?: number };
@@ -9,14 +9,10 @@ interface AwsError {
 
 /** Whether a job that threw this should be tried again. What is not known to be hopeless is. */
 export function isWorthRetrying(error: unknown): boolean {
-  if (error instanceof Failure) return false;
+  if (error instanceof Failure || error instanceof Refused) return false;
   if (error instanceof ApiError) return isTransient(error);
-  if (error instanceof GitHubError) return error.isTransient;
-  return !isDenial(error);
-}
 
-export function isGitHubOutage(error: unknown): error is GitHubError {
-  return error instanceof GitHubError && error.isTransient;
+  return !isDenial(error);
 }
 
 /** What a check may say of an error. AWS's own words name the account and the role, so they stay in the log. */

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
-import { writeCheck } from '../github/checks.ts';
-import type { CheckReport } from '../report/check/types.ts';
-import { checkName, type Commit } from './job.ts';
-import type { Scope } from './scope.ts';
+import type { Report } from '../report/report.ts';
+import type { Commit } from '../store/target-state.ts';
+import type { TargetContext } from './context.ts';
+import { checkName } from './job.ts';
 
 /** Which findings a check shows, and on which commit. It is kept in the cluster between runs. */
 export interface Shown {
@@ -10,30 +10,26 @@ export interface Shown {
   sha: string;
 }
 
-export function digestOf(findings: unknown): string {
-  return hash('sha256', JSON.stringify(findings)).slice(0, 32);
-}
-
 /**
  * Puts findings on a commit, unless they are there already. Each change is a new run of the check, whose
  * key is the digest, so a button always belongs to what its own run showed.
  */
 export async function show(
-  scope: Scope,
+  context: TargetContext,
   kind: 'drift' | 'cleanup',
-  wanted: { digest: string; commit: Commit; report: () => Promise<CheckReport> | CheckReport },
+  wanted: { digest: string; commit: Commit; report: () => Promise<Report> | Report },
   before: Shown | undefined,
 ): Promise<Shown> {
   const { digest, commit } = wanted;
   if (before?.digest !== digest || before.sha !== commit.sha) {
-    const check = { ...commit, name: checkName(scope.target.name, kind), key: digest };
-    await writeCheck(await scope.repo(commit.repo), check, await wanted.report());
+    const check = { ...commit, name: checkName(context.target.name, kind), key: digest };
+    await (await context.repo(commit.repo)).writeCheck(check, await wanted.report());
   }
   return { digest, sha: commit.sha };
 }
 
 /** Waits for every step, and only then throws what went wrong, so that one failure stops no other step. */
-export async function allOf(steps: unknown[]): Promise<void> {
+export async function settleAll(steps: unknown[]): Promise<void> {
   const errors = (await Promise.allSettled(steps)).flatMap((step) =>
     step.status === 'rejected' ? [step.reason as Error] : [],
   );

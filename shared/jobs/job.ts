@@ -1,15 +1,10 @@
-import type { Check } from '../github/checks.ts';
-import type { Deployment } from '../github/repository.ts';
-import type { CheckReport } from '../report/check/types.ts';
-
-export interface Commit {
-  repo: string;
-  sha: string;
-}
+import type { Deployment } from '../providers/git-host.ts';
+import type { Report } from '../report/report.ts';
+import type { Check, Commit } from '../store/target-state.ts';
 
 interface Envelope {
   target: string;
-  /** GitHub's ID for the webhook, S3's for the request, or Lambda's for a scheduled run. It names the check run. */
+  /** The git host's ID for the webhook, S3's for the request, or Lambda's for a scheduled run. It names the check run. */
   delivery: string;
   /** How often the job has queued itself again. */
   hops?: number;
@@ -23,7 +18,7 @@ interface Press extends Envelope {
   key?: string;
 }
 
-/** A hint that the source may have moved, or the next slice of a deploy. The worker reads the head itself. */
+/** A hint that the source may have moved, or the continuation of a deploy. The worker reads the head itself. */
 export interface DeployJob extends Envelope {
   kind: 'deploy';
   by?: string;
@@ -68,11 +63,11 @@ export interface PlanJob extends Envelope {
   approved?: true;
 }
 
-/** An outcome that GitHub could not take at the time. */
+/** An outcome that the git host could not take at the time. */
 export interface ReportJob extends Envelope {
   kind: 'report';
   check: Check;
-  report: CheckReport;
+  report: Report;
   deployment?: Deployment;
 }
 

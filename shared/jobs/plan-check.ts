@@ -1,42 +1,42 @@
-import { findCheck, renameCheck, runsOf, writeCheck, type Check, type PastRun } from '../github/checks.ts';
-import type { Repo } from '../github/client.ts';
+import type { PastRun, Repository } from '../providers/git-host.ts';
 import { notice } from '../report/check/deploy.ts';
-import type { CheckReport } from '../report/check/types.ts';
+import type { Report } from '../report/report.ts';
+import type { Check } from '../store/target-state.ts';
 import { asideName, planOfKey } from './job.ts';
 
-// A check belongs to a commit, and GitHub counts only the newest run of each name. Several pull requests can
+// A check belongs to a commit, and a git host counts only the newest run of each name. Several pull requests can
 // have one commit, so a run that is no plan must not be the newest where another pull request has a verdict.
 
 /** Whether a writer has pressed Plan for this pull request at this commit. */
-export async function wasApproved(repo: Repo, check: Check, pull: number): Promise<boolean> {
-  const plans = (await runsOf(repo, check)).map(({ key }) => planOfKey(key));
+export async function wasApproved(repo: Repository, check: Check, pull: number): Promise<boolean> {
+  const plans = (await repo.pastRuns(check)).map(({ key }) => planOfKey(key));
   return plans.some((plan) => plan?.approved && plan.pull === pull);
 }
 
 /** Concludes a check that has no plan to show. It takes a name of its own if it would hide a verdict. */
 export async function publishWithoutPlan(
-  repo: Repo,
+  repo: Repository,
   wanted: Check,
   pull: number,
-  report: CheckReport,
+  report: Report,
 ): Promise<void> {
   const verdict = async (): Promise<PastRun | undefined> =>
-    (await runsOf(repo, wanted)).find(({ key, conclusion }) => {
+    (await repo.pastRuns(wanted)).find(({ key, conclusion }) => {
       if (planOfKey(key)?.pull === pull) return false;
       // A fork's request for a plan gives way to a verdict, but not to a cancellation.
       const asks = conclusion === 'action_required' && report.conclusion === 'cancelled';
       return conclusion === 'success' || conclusion === 'failure' || asks;
     });
   const other = await verdict();
-  if (!repo.github.isApp) {
+  if (!repo.hasCheckRuns) {
     // A commit status cannot be renamed, so the verdict is written again over any "Planning".
-    return void (await writeCheck(repo, wanted, other ? notice(other.conclusion, other.title, '') : report));
+    return void (await repo.writeCheck(wanted, other ? notice(other.conclusion, other.title, '') : report));
   }
   const name = asideName(wanted.name, pull);
   const { check } =
-    wanted.mayExist && wanted.id === undefined ? await findCheck(repo, wanted) : { check: wanted };
-  if (other && check.id === undefined) return void (await writeCheck(repo, { ...check, name }, report));
-  const written = await writeCheck(repo, check, report);
+    wanted.mayExist && wanted.id === undefined ? await repo.findCheck(wanted) : { check: wanted };
+  if (other && check.id === undefined) return void (await repo.writeCheck({ ...check, name }, report));
+  const written = await repo.writeCheck(check, report);
   // The other pull request's plan runs side by side with this one, and may have ended meanwhile.
-  if (other ?? (await verdict())) await renameCheck(repo, written, name);
+  if (other ?? (await verdict())) await repo.renameCheck(written, name);
 }

@@ -1,100 +1,97 @@
-import { planSource } from '../deploy/preview.ts';
-import { findCheck, type Check } from '../github/checks.ts';
-import type { Repo } from '../github/client.ts';
-import { readPull, testMergeOf, type Merge, type Pull } from '../github/pulls.ts';
-import { headOf } from '../github/repository.ts';
-import { githubSource } from '../github/source.ts';
-import { changedFiles } from '../github/tree.ts';
+import { branchOf } from '../config/target.ts';
+import { planSource } from '../ops/preview.ts';
+import type { Merge, Pull, Repository } from '../providers/git-host.ts';
 import { notice } from '../report/check/deploy.ts';
 import { planReport } from '../report/check/plan.ts';
-import type { CheckReport } from '../report/check/types.ts';
+import type { Report } from '../report/report.ts';
+import type { Check } from '../store/target-state.ts';
+import type { TargetContext } from './context.ts';
+import { ifSlow } from './continuation.ts';
+import { enqueue } from './enqueue.ts';
 import { planKey, type PlanJob } from './job.ts';
 import { publishWithoutPlan, wasApproved } from './plan-check.ts';
 import { audienceOf, checkOn, permits, publish, showProgress } from './publish.ts';
-import { enqueue } from './queue.ts';
-import type { Scope } from './scope.ts';
-import { ifSlow } from './slice.ts';
 
-/** A quicker plan costs GitHub's rate limit one write, not two. */
+/** A quicker plan costs the git host's rate limit one write, not two. */
 const SLOW_MS = 2000;
 
 const SUPERSEDED = notice('cancelled', 'Superseded', 'The pull request has moved on, or was closed.');
 
-const FROM_FORK: CheckReport = {
+const FROM_FORK: Report = {
   ...notice(
     'action_required',
     'Not planned: this pull request comes from a fork',
     'Code from a fork gets no access to the cluster until someone with write permission has read it and pressed Plan.',
   ),
-  actions: [{ identifier: 'plan', label: 'Plan', description: 'Plan this commit against the cluster' }],
+  buttons: [{ id: 'plan', label: 'Plan', description: 'Plan this commit against the cluster' }],
 };
 
 /** Shows on a pull request's head what merging it would do. It writes nothing to the cluster. */
-export async function plan(scope: Scope, job: PlanJob, isRetry: boolean): Promise<void> {
+export async function plan(context: TargetContext, job: PlanJob, isRetry: boolean): Promise<void> {
   const { by, commit } = job;
-  const repo = await scope.repo(commit.repo);
+  const repo = await context.repo(commit.repo);
   const [pull, allowed] = await Promise.all([
-    readPull(repo, job.pull),
-    by === undefined || permits(scope, { by, commit }, 're-run'),
+    repo.pullRequest(job.pull),
+    by === undefined || permits(context, { by, commit }, 're-run'),
   ]);
-  const wanted = allowed && pull.open && pull.into === scope.target.github?.branch;
+  const wanted = allowed && pull.open && pull.into === branchOf(context.target)?.branch;
   const head = job.queued ? commit.sha : pull.head;
-  const checkAt = (sha: string): Check => checkOn(scope, { ...commit, sha }, 'plan', planKey(job));
+  const checkAt = (sha: string): Check => checkOn(context, { ...commit, sha }, 'plan', planKey(job));
   if (isRetry && !(wanted && head === commit.sha)) {
-    const found = await findCheck(repo, checkAt(commit.sha));
+    const found = await repo.findCheck(checkAt(commit.sha));
     if (found.unfinished) await publishWithoutPlan(repo, found.check, job.pull, SUPERSEDED);
   }
   // Plan approves only the commit that it was pressed on. A newer one has its own event, and asks again.
   if (!wanted || ((job.requested || job.approved) && head !== commit.sha)) return;
   // A check's key is the proof of an approval, so only a job that has passed the permission check carries it.
-  if (job.requested) return enqueue({ ...job, requested: undefined, approved: true });
-  scope.log.appendPersistentKeys({ revision: head });
+  if (job.requested) return enqueue(context.clients, { ...job, requested: undefined, approved: true });
+  context.log.appendPersistentKeys({ revision: head });
 
   let check = checkAt(head);
   if (isRetry) check.mayExist = true;
   if (pull.fromFork && !job.approved && !(await wasApproved(repo, checkAt(pull.head), job.pull))) {
-    scope.log.info('the plan waits for a writer', { pull: job.pull });
+    context.log.info('the plan waits for a writer', { pull: job.pull });
     return publishWithoutPlan(repo, check, job.pull, FROM_FORK);
   }
-  const report = await ifSlow(reportOn(scope, repo, job, pull), SLOW_MS, async () => {
+  const report = await ifSlow(reportOn(context, repo, job, pull), SLOW_MS, async () => {
     // If this job dies, only the commit that it names can be found again.
     if (head !== commit.sha) return;
-    check = await showProgress(scope, check, notice(undefined, 'Planning', 'Nothing is being changed.'));
+    check = await showProgress(context, check, notice(undefined, 'Planning', 'Nothing is being changed.'));
   });
   if (report === SUPERSEDED) await publishWithoutPlan(repo, check, job.pull, report);
-  else await publish(scope, check, report);
-  scope.log.info('the plan has ended', { pull: job.pull, summary: report.title });
+  else await publish(context, check, report);
+  context.log.info('the plan has ended', { pull: job.pull, summary: report.title });
 }
 
-async function reportOn(scope: Scope, repo: Repo, job: PlanJob, pull: Pull): Promise<CheckReport> {
+async function reportOn(context: TargetContext, repo: Repository, job: PlanJob, pull: Pull): Promise<Report> {
   if (job.queued) {
-    const [{ sha }, base] = [job.commit, await headOf(repo, pull.into)];
-    return base ? planOf(scope, repo, job, { sha, base }) : SUPERSEDED;
+    const [{ sha }, base] = [job.commit, await repo.head(pull.into)];
+    return base ? planOf(context, repo, job, { sha, base }) : SUPERSEDED;
   }
-  const merge = await testMergeOf(repo, job.pull, pull);
+  const merge = await repo.testMerge(job.pull, pull);
   if (merge === 'moved') return SUPERSEDED;
   if (merge === 'conflict') {
     return notice('failure', `Not planned: this conflicts with ${pull.into}`, 'Resolve that, and push.');
   }
-  return planOf(scope, repo, job, merge);
+  return planOf(context, repo, job, merge);
 }
 
-async function planOf(scope: Scope, repo: Repo, job: PlanJob, merge: Merge): Promise<CheckReport> {
-  const { name, path, cluster } = scope.target;
+async function planOf(context: TargetContext, repo: Repository, job: PlanJob, merge: Merge): Promise<Report> {
+  const { name, path, cluster } = context.target;
   const [session, changed, audience] = await Promise.all([
-    scope.session(),
-    changedFiles(repo, merge.base, merge.sha),
-    audienceOf(scope, job.commit),
+    context.session(),
+    repo.changedFiles(merge.base, merge.sha),
+    audienceOf(context, job.commit),
   ]);
-  const { ageKeys, kmsDecrypt, ...access } = scope.access();
+  const { ageKeys, kmsDecrypt, ...access } = context.access();
   const result = await planSource(session, {
-    source: githubSource(repo, merge.sha, path),
+    source: repo.files(merge.sha, path),
     path,
     revision: merge.sha,
     access,
     defaultApp: name,
     trigger: 'push',
-    review: { changedFiles: changed, base: githubSource(repo, merge.base, path) },
+    review: { changedFiles: changed, base: repo.files(merge.base, path) },
   });
   return planReport(result, { ...audience, cluster });
 }

@@ -1,108 +1,111 @@
-import { findCheck, writeCheck, type Check } from '../github/checks.ts';
-import { answered } from '../github/errors.ts';
-import { isPublic, mayWrite, recordDeployment, type Deployment } from '../github/repository.ts';
-import { messageOf } from '../object/problem.ts';
+import { messageOf } from '../core/problem.ts';
+import type { Deployment } from '../providers/git-host.ts';
 import { notice } from '../report/check/deploy.ts';
-import type { Audience, CheckReport } from '../report/check/types.ts';
+import type { Audience, Report } from '../report/report.ts';
+import type { Check, Commit } from '../store/target-state.ts';
+import type { TargetContext } from './context.ts';
+import { enqueue } from './enqueue.ts';
 import { isWorthRetrying } from './errors.ts';
-import { checkName, type CheckKind, type Commit, type ReportJob } from './job.ts';
-import { enqueue } from './queue.ts';
-import type { Scope } from './scope.ts';
-import { readTargetState } from './state.ts';
+import { checkName, type CheckKind, type ReportJob } from './job.ts';
 
 /** With this many, a report is sure to fit in a message. */
-const ANNOTATIONS_IN_QUEUE = 50;
+const REMARKS_IN_QUEUE = 50;
 
-export function checkOn(scope: Scope, commit: Commit, kind?: CheckKind, key = scope.delivery): Check {
-  return { ...commit, name: checkName(scope.target.name, kind), key };
+export function checkOn(
+  context: TargetContext,
+  commit: Commit,
+  kind?: CheckKind,
+  key = context.delivery,
+): Check {
+  return { ...commit, name: checkName(context.target.name, kind), key };
 }
 
 /** Says that work is under way. The work does not depend on it, so this never throws. */
-export async function showProgress(scope: Scope, check: Check, report: CheckReport): Promise<Check> {
-  return write(scope, check, report).catch((error: unknown) => {
-    scope.log.warn('cannot show progress on the check', { cause: messageOf(error) });
+export async function showProgress(context: TargetContext, check: Check, report: Report): Promise<Check> {
+  return write(context, check, report).catch((error: unknown) => {
+    context.log.warn('cannot show progress on the check', { cause: messageOf(error) });
     return { ...check, mayExist: true };
   });
 }
 
-/** Concludes a check. If GitHub is down or rate-limited, the report waits in the queue until it is not. */
+/** Concludes a check. If the git host is down or rate-limited, the report waits in the queue until it is not. */
 export async function publish(
-  scope: Scope,
+  context: TargetContext,
   check: Check,
-  report: CheckReport,
+  report: Report,
   deployment?: Deployment,
 ): Promise<void> {
   const job: ReportJob = {
     kind: 'report',
-    target: scope.target.name,
-    delivery: scope.delivery,
+    target: context.target.name,
+    delivery: context.delivery,
     check,
     report,
   };
   const outcomes = await Promise.allSettled([
-    write(scope, check, report),
-    deployment && scope.repo(deployment.repo).then((repo) => recordDeployment(repo, deployment)),
+    write(context, check, report),
+    deployment && context.repo(deployment.repo).then((repo) => repo.recordDeployment(deployment)),
   ]);
   const [checkOwed, deploymentOwed] = outcomes.map((outcome) => {
     if (outcome.status === 'fulfilled') return false;
     const later = isWorthRetrying(outcome.reason);
     const cause = messageOf(outcome.reason);
-    if (later) scope.log.warn('the report will catch up later', { cause });
-    else scope.log.error('GitHub refused the report', { cause });
+    if (later) context.log.warn('the report will catch up later', { cause });
+    else context.log.error('the git host refused the report', { cause });
     return later;
   });
   if (!checkOwed && !deploymentOwed) return;
-  await enqueue({
+  await enqueue(context.clients, {
     ...job,
     check: { ...check, mayExist: true },
-    report: { ...report, annotations: checkOwed ? report.annotations?.slice(0, ANNOTATIONS_IN_QUEUE) : [] },
+    report: { ...report, remarks: checkOwed ? report.remarks?.slice(0, REMARKS_IN_QUEUE) : [] },
     deployment: deploymentOwed ? deployment : undefined,
   });
 }
 
-export async function catchUp(scope: Scope, { check, report, deployment }: ReportJob): Promise<void> {
-  await write(scope, check, report);
+export async function catchUp(
+  context: TargetContext,
+  { check, report, deployment }: ReportJob,
+): Promise<void> {
+  await write(context, check, report);
   // An environment shows its newest deployment, so a late one must not come after a later commit's.
-  if (deployment && (await readTargetState(scope)).last?.key === check.key) {
-    await recordDeployment(await scope.repo(deployment.repo), deployment);
+  if (deployment && (await context.readState()).last?.key === check.key) {
+    await (await context.repo(deployment.repo)).recordDeployment(deployment);
   }
-  scope.log.info('the report has caught up', { revision: check.sha });
+  context.log.info('the report has caught up', { revision: check.sha });
 }
 
 /** Concludes a check only if an attempt that died left it in progress. */
-export async function closeIfUnfinished(scope: Scope, check: Check, report: CheckReport): Promise<void> {
-  const found = await findCheck(await scope.repo(check.repo), check);
-  if (found.unfinished) await publish(scope, found.check, report);
+export async function closeIfUnfinished(context: TargetContext, check: Check, report: Report): Promise<void> {
+  const found = await (await context.repo(check.repo)).findCheck(check);
+  if (found.unfinished) await publish(context, found.check, report);
 }
 
-export async function audienceOf(scope: Scope, commit: Commit | undefined): Promise<Audience> {
-  return { public: !commit || (await scope.repo(commit.repo).then(isPublic, () => true)) };
+export async function audienceOf(context: TargetContext, commit: Commit | undefined): Promise<Audience> {
+  return { public: !commit || (await context.isPublic(commit.repo)) };
 }
 
 /** Whether the person who pressed a button may. A refusal gets a check of its own, so the others stay true. */
 export async function permits(
-  scope: Scope,
+  context: TargetContext,
   { by, commit }: { by: string; commit: Commit },
   action: 'rollback' | 'heal' | 'confirm' | 're-run',
 ): Promise<boolean> {
-  if (await mayWrite(await scope.repo(commit.repo), by)) return true;
-  await decline(scope, commit, action, `Refused: ${by} has no write permission on ${commit.repo}`);
+  if (await (await context.repo(commit.repo)).mayWrite(by)) return true;
+  await decline(context, commit, action, `Refused: ${by} has no write permission on ${commit.repo}`);
   return false;
 }
 
-export async function decline(scope: Scope, commit: Commit, action: CheckKind, why: string): Promise<void> {
-  scope.log.warn('a request was declined', { revision: commit.sha, cause: why });
-  await publish(scope, checkOn(scope, commit, action), notice('neutral', why, 'Nothing was changed.'));
+export async function decline(
+  context: TargetContext,
+  commit: Commit,
+  action: CheckKind,
+  why: string,
+): Promise<void> {
+  context.log.warn('a request was declined', { revision: commit.sha, cause: why });
+  await publish(context, checkOn(context, commit, action), notice('neutral', why, 'Nothing was changed.'));
 }
 
-async function write(scope: Scope, wanted: Check, report: CheckReport): Promise<Check> {
-  const repo = await scope.repo(wanted.repo);
-  const lookUp = wanted.mayExist && wanted.id === undefined && repo.github.isApp;
-  const { check } = lookUp ? await findCheck(repo, wanted) : { check: wanted };
-  return writeCheck(repo, check, report).catch((error: unknown) => {
-    if (!answered(error, 422) || check.id === undefined) throw error;
-    // A run that stayed in progress would be worse than one with no details.
-    scope.log.error("GitHub refused the check's details", { cause: error.message });
-    return writeCheck(repo, check, notice(report.conclusion, report.title, 'GitHub refused the details.'));
-  });
+async function write(context: TargetContext, check: Check, report: Report): Promise<Check> {
+  return (await context.repo(check.repo)).writeCheck(check, report);
 }

@@ -1,18 +1,18 @@
 import type { SQSBatchResponse, SQSRecord } from 'aws-lambda';
-import { MAX_RECEIVES } from '../aws/contract.ts';
-import { messageOf, type Problem } from '../object/problem.ts';
+import { messageOf, type Problem } from '../core/problem.ts';
+import { TryAgainLater } from '../core/service-errors.ts';
+import { MAX_RECEIVES } from '../providers/aws/contract.ts';
+import { TargetContext, type Invocation } from './context.ts';
+import { MOST_CONTINUATIONS } from './continuation.ts';
 import { deploy } from './deploy.ts';
 import { answerPress } from './drift.ts';
-import { isGitHubOutage, isWorthRetrying, shownProblems } from './errors.ts';
+import { enqueue } from './enqueue.ts';
+import { isWorthRetrying, shownProblems } from './errors.ts';
 import { fail, type Ending } from './fail.ts';
 import type { Job } from './job.ts';
-import { logFor } from './log.ts';
 import { plan } from './plan.ts';
 import { catchUp } from './publish.ts';
-import { enqueue, hideFor } from './queue.ts';
 import { rollBack } from './rollback.ts';
-import { Scope, type Invocation } from './scope.ts';
-import { MOST_SLICES } from './slice.ts';
 
 /** Seconds before the second, third and fourth attempt. */
 const BACKOFF_S = [2, 10, 30];
@@ -27,17 +27,11 @@ const DIED: Problem = {
   remedy: "See the deploy function's log and its `memorySize`, then re-run.",
 };
 
-/** Does a batch's jobs in order. After a failure the rest go back too, or a group's order would break. */
-export async function workOn(records: SQSRecord[], invocation: Invocation): Promise<SQSBatchResponse> {
-  for (const [index, record] of records.entries()) {
-    const retryIn = await withHeartbeat(record, invocation.signal, () => attempt(record, invocation));
-    if (retryIn === undefined) continue;
-    await hideFor(record.receiptHandle, retryIn);
-    return {
-      batchItemFailures: records.slice(index).map(({ messageId }) => ({ itemIdentifier: messageId })),
-    };
-  }
-  return { batchItemFailures: [] };
+/** Does the job in one message. It says false if the message must be delivered again. */
+export async function workOn(message: SQSRecord, invocation: Invocation): Promise<boolean> {
+  const retryIn = await withHeartbeat(message, invocation, () => attempt(message, invocation));
+  if (retryIn !== undefined) await invocation.clients.queue.hide(message.receiptHandle, retryIn);
+  return retryIn === undefined;
 }
 
 /** Gives the seconds until the message should come again, or undefined if it is dealt with. */
@@ -46,62 +40,71 @@ async function attempt(record: SQSRecord, invocation: Invocation): Promise<numbe
   const receives = Number(record.attributes.ApproximateReceiveCount);
   const target = invocation.settings.targets.find(({ name }) => name === job.target);
   if (!target)
-    return void logFor({ target: job.target, delivery: job.delivery }).warn('there is no such target');
-  const scope = new Scope(invocation, target, job);
+    return void invocation.clients
+      .logFor({ target: job.target, delivery: job.delivery })
+      .warn('there is no such target');
+  const context = new TargetContext(invocation, target, job);
   const hops = job.hops ?? 0;
   const giveUp = (problems: Problem[], ending: Ending): Promise<void> =>
-    fail(scope, job, problems, ending).catch((error: unknown) =>
-      scope.log.error('cannot report the failure', { cause: messageOf(error) }),
+    fail(context, job, problems, ending).catch((error: unknown) =>
+      context.log.error('cannot report the failure', { cause: messageOf(error) }),
     );
 
   if (receives >= MAX_RECEIVES) {
     // The work itself may be what kills the function, so the last receive only closes the check.
-    scope.log.error('the job goes to the dead-letter queue');
+    context.log.error('the job goes to the dead-letter queue');
     await giveUp([DIED], 'died');
     return 0;
   }
   try {
-    await run(scope, job, receives > 1 || hops > 0);
+    await run(context, job, receives > 1 || hops > 0);
     return undefined;
   } catch (error) {
-    scope.log.error('the job failed', { cause: messageOf(error), attempt: receives });
+    context.log.error('the job failed', { cause: messageOf(error), attempt: receives });
     if (!isWorthRetrying(error)) return void (await giveUp(shownProblems(error), 'refused'));
     const backoff = BACKOFF_S[receives - 1];
-    const limited = isGitHubOutage(error) ? Math.ceil((error.retryAfterMs ?? 0) / 1000) : 0;
+    const limited = error instanceof TryAgainLater ? Math.ceil((error.retryAfterMs ?? 0) / 1000) : 0;
     if (backoff !== undefined) return Math.min(Math.max(backoff, limited), LONGEST_WAIT_S);
-    // While GitHub is away no check could say so, and the job starts over.
-    if (isGitHubOutage(error) && hops < MOST_SLICES) return void (await enqueue({ ...job, hops: hops + 1 }));
+    // While the git host is down no check could say so, and the job starts over.
+    if (error instanceof TryAgainLater && hops < MOST_CONTINUATIONS)
+      return void (await enqueue(context.clients, { ...job, hops: hops + 1 }));
     await giveUp(shownProblems(error), 'outage');
     return 0;
   }
 }
 
-function run(scope: Scope, job: Job, isRetry: boolean): Promise<void> {
+function run(context: TargetContext, job: Job, isRetry: boolean): Promise<void> {
   switch (job.kind) {
     case 'deploy':
     case 'rerun':
     case 'confirm':
-      return deploy(scope, job);
+      return deploy(context, job);
     case 'plan':
-      return plan(scope, job, isRetry);
+      return plan(context, job, isRetry);
     case 'rollback':
-      return rollBack(scope, job, isRetry);
+      return rollBack(context, job, isRetry);
     case 'heal':
     case 'scan':
-      return answerPress(scope, job);
+      return answerPress(context, job);
     case 'report':
-      return catchUp(scope, job);
+      return catchUp(context, job);
   }
 }
 
-async function withHeartbeat<T>(record: SQSRecord, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+async function withHeartbeat<T>(
+  record: SQSRecord,
+  { signal, clients }: Invocation,
+  work: () => Promise<T>,
+): Promise<T> {
   let beat: Promise<void> | undefined;
   const extend = (): void => {
     if (signal.aborted) return clearInterval(timer);
     // If a beat is lost and the job is delivered twice, the apps' Leases keep the two apart.
-    beat = hideFor(record.receiptHandle, HIDDEN_S).catch((error: unknown) =>
-      logFor({}).warn('cannot extend the hold on a job', { cause: messageOf(error) }),
-    );
+    beat = clients.queue
+      .hide(record.receiptHandle, HIDDEN_S)
+      .catch((error: unknown) =>
+        clients.logFor({}).warn("cannot extend the job's visibility timeout", { cause: messageOf(error) }),
+      );
   };
   const timer = setInterval(extend, HEARTBEAT_MS);
   extend();

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Operation } from 'fast-json-patch';
-import type { Cluster } from '../cluster/cluster.ts';
 import type { App } from '../config/app.ts';
-import { outsideGrant, type Grant } from '../config/grant.ts';
-import { cloneJson, valueAt } from '../object/json.ts';
-import { messageOf, problemAt, type Problem } from '../object/problem.ts';
-import { idOf, nameOf, refOf } from '../object/ref.ts';
-import type { KubeObject, Manifest } from '../object/types.ts';
+import { outsideScope, type Scope } from '../config/scope.ts';
+import { cloneJson, valueAt } from '../core/json.ts';
+import { messageOf, problemAt, type Problem } from '../core/problem.ts';
+import { idOf, nameOf, refOf } from '../core/ref.ts';
+import type { KubeObject, Manifest } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
 import { MUTATORS } from './mutators.generated.ts';
 import { setField } from './patch.ts';
 import { Reader } from './reader.ts';
@@ -15,7 +15,7 @@ import type { Context, Mutation, Mutator, Refusal } from './types.ts';
 export interface MutateRequest {
   cluster: Cluster;
   app: App;
-  grant: Grant;
+  scope: Scope;
   /** @default every file in mutators/ */
   mutators?: Mutator[];
 }
@@ -23,9 +23,9 @@ export interface MutateRequest {
 /** Runs each object through the mutators of its kind. The manifests given are left as they are. */
 export async function mutate(
   manifests: Manifest[],
-  { cluster, grant, mutators = MUTATORS }: MutateRequest,
+  { cluster, scope, mutators = MUTATORS }: MutateRequest,
 ): Promise<{ manifests: Manifest[]; problems: Problem[] }> {
-  const read = new Reader(cluster, grant, manifests);
+  const read = new Reader(cluster, scope, manifests);
   const byKind = Map.groupBy(
     mutators.flatMap((mutator) => mutator.kinds.map((kind) => ({ ...kind, mutator }))),
     ({ kind }) => kind,
@@ -35,14 +35,14 @@ export async function mutate(
       const result = { manifest, added: [] as Manifest[], problems: [] as Problem[] };
       const { body, origin } = manifest;
       const chosen = byKind.get(body.kind)?.filter(({ apiVersion }) => apiVersion === body.apiVersion);
-      // The plan refuses an object outside the grant, and nothing may be read for it.
-      if (!chosen || outsideGrant(grant, refOf(body))) return result;
+      // The plan refuses an object outside the scope, and nothing may be read for it.
+      if (!chosen || outsideScope(scope, refOf(body))) return result;
       // Nothing is written to a terminating object: the deploy waits for it to go, and creates another.
       const live = (): Promise<KubeObject | undefined> =>
         read
           .getLive(body, body.metadata)
           .then((found) => (found?.metadata.deletionTimestamp ? undefined : found));
-      const context = { read, grant, live };
+      const context = { read, scope, live };
       for (const { mutator } of chosen) {
         const outcome = await run(mutator, result.manifest.body, context).catch(
           (error: unknown): Refusal => ({

@@ -1,6 +1,6 @@
 import type { Operation } from 'fast-json-patch';
-import { valueAt } from '../object/json.ts';
-import type { FieldPath } from '../object/types.ts';
+import { valueAt } from '../core/json.ts';
+import type { FieldPath } from '../core/types.ts';
 
 export function pointerTo(path: FieldPath): string {
   return path.map((step) => `/${String(step).replaceAll('~', '~0').replaceAll('/', '~1')}`).join('');

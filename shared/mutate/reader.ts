@@ -1,8 +1,8 @@
-import type { Address, Cluster } from '../cluster/cluster.ts';
-import type { Resource } from '../cluster/discovery.ts';
-import { grantsNamespace, type Grant } from '../config/grant.ts';
-import { groupOf, idOf, refOf } from '../object/ref.ts';
-import type { KubeObject, Manifest } from '../object/types.ts';
+import { coversNamespace, type Scope } from '../config/scope.ts';
+import { groupOf, idOf, refOf } from '../core/ref.ts';
+import type { KubeObject, Manifest } from '../core/types.ts';
+import type { Address, Cluster } from '../kube/cluster.ts';
+import type { Resource } from '../kube/discovery.ts';
 import type { Kind } from './types.ts';
 
 /** Objects in a namespace, or cluster-scoped ones, that have a label: with this value, if one is given. */
@@ -15,13 +15,13 @@ export interface Query {
 /** What mutators may read. Each question is put to the cluster once in a deploy. */
 export class Reader {
   readonly #cluster: Cluster;
-  readonly #grant: Grant;
+  readonly #scope: Scope;
   readonly #manifests: Manifest[];
   readonly #answers = new Map<string, unknown>();
 
-  constructor(cluster: Cluster, grant: Grant, manifests: Manifest[]) {
+  constructor(cluster: Cluster, scope: Scope, manifests: Manifest[]) {
     this.#cluster = cluster;
-    this.#grant = grant;
+    this.#scope = scope;
     this.#manifests = manifests;
   }
 
@@ -83,8 +83,8 @@ export class Reader {
     const resource =
       discovery.find({ group, kind }, apiVersion.split('/').pop()) ?? discovery.find({ group, kind });
     if (!resource && discovery.hasFailed(group)) throw new Error(`the API group ${group} does not answer`);
-    if (resource?.namespaced && !(namespace && grantsNamespace(this.#grant, namespace))) {
-      throw new Error(`the target's grant does not cover ${kind} in ${namespace ?? 'every namespace'}`);
+    if (resource?.namespaced && !(namespace && coversNamespace(this.#scope, namespace))) {
+      throw new Error(`the target's scope does not cover ${kind} in ${namespace ?? 'every namespace'}`);
     }
     return resource;
   }

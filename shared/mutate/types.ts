@@ -1,6 +1,6 @@
 import type { Operation } from 'fast-json-patch';
-import type { Grant } from '../config/grant.ts';
-import type { FieldPath, KubeObject } from '../object/types.ts';
+import type { Scope } from '../config/scope.ts';
+import type { FieldPath, KubeObject } from '../core/types.ts';
 import type { Reader } from './reader.ts';
 
 export interface Kind {
@@ -13,7 +13,7 @@ export interface Context {
   live(): Promise<KubeObject | undefined>;
   /** The cluster and the app's other objects. A read that fails becomes the mutator's refusal. */
   read: Reader;
-  grant: Grant;
+  scope: Scope;
 }
 
 export interface Mutation {

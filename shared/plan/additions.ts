@@ -1,11 +1,11 @@
-import { shortHash } from '../object/hash.ts';
-import type { KubeObject } from '../object/types.ts';
-import { membersOf, reaches, type Member } from './fieldset.ts';
+import { shortHash } from '../core/hash.ts';
+import type { KubeObject } from '../core/types.ts';
+import { membersOf, reaches, type Member } from '../kube/ssa/fieldset.ts';
+import { addedByOthers } from '../kube/ssa/leftovers.ts';
+import { isByHand, otherEntries, ourEntry } from '../kube/ssa/managers.ts';
+import { watchedIn } from '../kube/ssa/watched.ts';
 import { fieldsLeftToOthers, isIgnored } from './ignore.ts';
-import { addedByOthers } from './leftovers.ts';
-import { isByHand, otherEntries, ourEntry } from './managers.ts';
-import { watchedIn } from './watched.ts';
-import type { PlanContext } from './work.ts';
+import type { PlanContext } from './types.ts';
 
 /**
  * The added fields that count as drift: what a person added anywhere, and what a program added to a watched

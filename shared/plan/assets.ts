@@ -1,14 +1,14 @@
 // Which objects stand for storage, a backup, a database or a cloud resource.
-import type { Discovery, Resource } from '../cluster/discovery.ts';
+import { refOf } from '../core/ref.ts';
+import type { KubeObject } from '../core/types.ts';
+import type { Discovery, Resource } from '../kube/discovery.ts';
 import {
   assetOf,
   hasCrossplaneCategory,
   hasCrossplaneFinalizer,
   inDomains,
   type Kind,
-} from '../cluster/kinds.ts';
-import { refOf } from '../object/ref.ts';
-import type { KubeObject } from '../object/types.ts';
+} from '../kube/kinds.ts';
 
 const KRO_CHILD_KINDS = 'applyset.kubernetes.io/contains-group-kinds';
 

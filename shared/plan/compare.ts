@@ -1,22 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isMap, valueAt } from '../object/json.ts';
-import { APP_LABEL, OWNER_ANNOTATION } from '../object/names.ts';
-import type { Problem } from '../object/problem.ts';
-import type { FieldPath, KubeObject, ManagedFieldsEntry } from '../object/types.ts';
-import { describeDeviations, deviations, isUnsettled } from './deviations.ts';
-import { differences, overlay, pathText, shown, without, type Difference } from './diff.ts';
-import { locate, overlap, type Member } from './fieldset.ts';
+import type { Action } from '../core/changes.ts';
+import { isMap, valueAt } from '../core/json.ts';
+import { APP_LABEL, OWNER_ANNOTATION } from '../core/names.ts';
+import type { Problem } from '../core/problem.ts';
+import type { FieldPath, KubeObject, ManagedFieldsEntry } from '../core/types.ts';
+import { describeDeviations, deviations, isUnsettled } from '../kube/ssa/deviations.ts';
+import { differences, overlay, pathText, shown, without, type Difference } from '../kube/ssa/diff.ts';
+import { withDefaults } from '../kube/ssa/dry-run.ts';
+import { locate, overlap, type Member } from '../kube/ssa/fieldset.ts';
+import { isOfAnyTool, otherEntries, ourEntry } from '../kube/ssa/managers.ts';
+import { cedeFields } from './ceded-fields.ts';
 import { ignoredPaths } from './ignore.ts';
 import { irreplaceable } from './immutable.ts';
 import { keptFields, type Kept } from './kept.ts';
-import { isOfAnyTool, otherEntries, ourEntry } from './managers.ts';
 import type { Standing } from './ownership.ts';
 import { reconcileStorage, TEMPLATES, withTemplates } from './storage.ts';
-import { withDefaults } from './trial.ts';
-import type { Action } from './types.ts';
-import { isSpared, replacementFor, tryOut, type Outcome } from './update.ts';
-import type { Desired, PlanContext, Write } from './work.ts';
-import { yieldFields } from './yield.ts';
+import type { Desired, PlanContext, Write } from './types.ts';
+import { isSpared, replacementFor, tryUpdate, type DryRunResult } from './update.ts';
 
 export interface Comparison {
   /** What the write changes, and for drift also what it leaves: keys that people added to a Secret. */
@@ -30,7 +30,7 @@ export interface Comparison {
   raced?: boolean;
 }
 
-interface CheckedOutcome extends Outcome, Pick<Kept, 'explicit' | 'warnings'> {
+interface CheckedOutcome extends DryRunResult, Pick<Kept, 'explicit' | 'warnings'> {
   /** A field would not be stored as the manifest has it. */
   unsettled?: boolean;
   /** A field that the manifest drops would stay. */
@@ -44,14 +44,14 @@ export async function compare(
   live: KubeObject,
   standing: Standing,
 ): Promise<Comparison> {
-  const { body: yielded, disown, provisional: yieldsForNow } = await yieldFields(context, desired, live);
-  const regrowth = await reconcileStorage(context, desired, yielded, live);
+  const { body: ceded, disown, provisional: cedesForNow } = await cedeFields(context, desired, live);
+  const resize = await reconcileStorage(context, desired, ceded, live);
   const named = context.app.adopt?.managers ?? [];
   const isFormer = (entry: ManagedFieldsEntry): boolean =>
     standing.kind === 'adopted' &&
     !entry.subresource &&
     (isOfAnyTool(entry) || named.includes(entry.manager!));
-  const trial = regrowth ? withTemplates(yielded, valueAt(live, ...TEMPLATES)) : yielded;
+  const trial = resize ? withTemplates(ceded, valueAt(live, ...TEMPLATES)) : ceded;
   const { explicit, warnings, unsettled, lingers, ...outcome } = await tryAndCheck(
     context,
     desired,
@@ -59,25 +59,25 @@ export async function compare(
     trial,
     isFormer,
   );
-  const body = explicit ?? yielded;
-  const provisional = yieldsForNow ?? (unsettled || undefined);
-  const after = regrowth ? withTemplates(outcome.after, regrowth.templates) : outcome.after;
+  const body = explicit ?? ceded;
+  const provisional = cedesForNow ?? (unsettled || undefined);
+  const after = resize ? withTemplates(outcome.after, resize.templates) : outcome.after;
 
   const ignored = ignoredPaths(context, desired, after);
   const leftovers = outcome.seize.flatMap((member) => {
     const path = locate(after, member);
     return path && !ignored.some((rule) => overlap(rule, path)) ? [{ member, path }] : [];
   });
-  const defaults = leftovers.length > 0 ? await withDefaults(context, desired) : undefined;
+  const defaults = leftovers.length > 0 ? await withDefaults(context.cluster, desired) : undefined;
   const going = leftovers.filter(({ member, path }) => !comesBack(valueAt(after, ...path), defaults, member));
   const result = without(
     after,
     going.map(({ path }) => path),
   );
   const all = differences(live, result);
-  const found = standing.kind === 'ours' ? all : all.filter(({ at }) => !isMark(at));
+  const found = standing.kind === 'ours' ? all : all.filter(({ at }) => !isOwnerStamp(at));
 
-  const removable = (context.purpose === 'drift' ? going : leftovers).filter(
+  const removable = (context.policy.removesAdditions ? going : leftovers).filter(
     ({ path }) => !isSpared(context, live, path),
   );
   const seize = outcome.repair ? outcome.seize : removable.map(({ member }) => member);
@@ -86,7 +86,7 @@ export async function compare(
     isDeepStrictEqual(ourEntry(live)?.fieldsV1, ourEntry(after)?.fieldsV1) &&
     ourEntry(live)?.apiVersion === body.apiVersion;
   // An edit in git that does not take effect is still an edit, and is not reported as "unchanged".
-  const cancelled = (unsettled || lingers) && context.owned.get(desired.id)?.wrote !== desired.hash;
+  const cancelled = (unsettled || lingers) && context.inventory.get(desired.id)?.wrote !== desired.hash;
   const certain = !outcome.untried && !outcome.repair && !outcome.replace && !cancelled;
   const nothingToDo = all.length + disown.length + outdated.length === 0 && sameFields;
   if (certain && nothingToDo && standing.kind === 'ours') {
@@ -97,7 +97,7 @@ export async function compare(
   const replace =
     outcome.replace ??
     (always && !(await irreplaceable(context, desired, live))
-      ? 'it is marked to be recreated on any change'
+      ? 'it is annotated to be recreated on any change'
       : undefined);
   const retire = otherEntries(live)
     .filter(isFormer)
@@ -110,11 +110,10 @@ export async function compare(
     inherited: standing.kind === 'ours' ? undefined : true,
     outdated,
     emptied: outcome.emptied,
-    provisional: yieldsForNow,
+    provisional: cedesForNow,
   };
-  if (!replace) write.regrowth = regrowth;
-  if ((replace || regrowth) && desired.ref.group === 'apps')
-    write.replicas = valueAt(live, 'spec', 'replicas');
+  if (!replace) write.resize = resize;
+  if ((replace || resize) && desired.ref.group === 'apps') write.replicas = valueAt(live, 'spec', 'replicas');
   if (!replace && seize.length + disown.length + retire.length > 0) {
     write.takeover = { seize, disown, retire };
   }
@@ -140,9 +139,9 @@ async function tryAndCheck(
   body: KubeObject,
   isFormer: (entry: ManagedFieldsEntry) => boolean,
 ): Promise<CheckedOutcome> {
-  let outcome = await tryOut(context, desired, live, body, isFormer);
+  let outcome = await tryUpdate(context, desired, live, body, isFormer);
   if (outcome.untried || outcome.repair || outcome.replace) {
-    const warnings = context.purpose === 'preview' ? (outcome.untried ?? []) : [];
+    const warnings = context.policy.triesEverything ? (outcome.untried ?? []) : [];
     return { ...outcome, warnings };
   }
   const { frozen, explicit, warnings } = await keptFields(context, desired, live, { ...outcome, body });
@@ -150,7 +149,7 @@ async function tryAndCheck(
     const replace = await replacementFor(context, desired, live, frozen.map(pathText));
     return { after: overlay(without(live, frozen), body), seize: [], replace, warnings: [] };
   }
-  if (explicit) outcome = await tryOut(context, desired, live, explicit, isFormer);
+  if (explicit) outcome = await tryUpdate(context, desired, live, explicit, isFormer);
   const found = deviations(explicit ?? body, outcome.after);
   return {
     ...outcome,
@@ -168,16 +167,15 @@ function comesBack(value: unknown, defaults: KubeObject | undefined, member: Mem
   return isMap(value) && Object.keys(value).length === 0;
 }
 
-function isMark(path: FieldPath): boolean {
+function isOwnerStamp(path: FieldPath): boolean {
   return path[0] === 'metadata' && (path[2] === APP_LABEL || path[2] === OWNER_ANNOTATION);
 }
 
-function reasonFor({ from, inherited, regrowth }: Write, retired: string[]): string | undefined {
+function reasonFor({ from, inherited, resize }: Write, retired: string[]): string | undefined {
   if (from) return `handed over by the app ${from}`;
   if (inherited)
     return retired.length > 0 ? `taken over from ${[...new Set(retired)].join(' and ')}` : undefined;
   return (
-    regrowth &&
-    `its claims (${regrowth.claims.length}) change in place, and it is recreated around its running pods`
+    resize && `its PVCs (${resize.pvcs.length}) change in place, and it is recreated around its running pods`
   );
 }

@@ -1,22 +1,22 @@
-import type { Cluster } from '../cluster/cluster.ts';
-import type { Resource } from '../cluster/discovery.ts';
-import { hasStatus } from '../cluster/errors.ts';
-import { isBuiltIn } from '../cluster/kinds.ts';
-import { CLAIMS } from '../cluster/resources.ts';
-import { scan } from '../cluster/scan.ts';
-import { messageOf } from '../object/problem.ts';
-import { groupKind, groupOf, nameOf, refOf } from '../object/ref.ts';
-import type { KubeObject, ObjectRef, OwnerReference } from '../object/types.ts';
+import { messageOf } from '../core/problem.ts';
+import { groupKind, groupOf, nameOf, refOf } from '../core/ref.ts';
+import type { KubeObject, ObjectRef, OwnerReference } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import type { Resource } from '../kube/discovery.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { isBuiltIn } from '../kube/kinds.ts';
+import { PVCS } from '../kube/resources.ts';
+import { scan } from '../kube/scan.ts';
 import { assetBehind, ownableAssetKinds } from './assets.ts';
 import { CRD_KIND, NAMESPACE_KIND } from './order.ts';
-import { CLAIM_KIND } from './storage.ts';
+import { PVC_KIND } from './storage.ts';
 
-export const ON_PURPOSE = 'To delete it on purpose, mark it `pilotboat.dev/prune: "true"` first.';
+export const ON_PURPOSE = 'To delete it on purpose, annotate it `pilotboat.dev/prune: "true"` first.';
 
 const HOLDS_DATA: Record<string, string> = {
   [NAMESPACE_KIND]: 'deleting a Namespace deletes everything in it',
   [CRD_KIND]: 'deleting a CRD deletes every object of its kind',
-  [CLAIM_KIND]: 'a claim holds data',
+  [PVC_KIND]: 'a PVC holds data',
   '/PersistentVolume': 'a volume holds data',
 };
 
@@ -40,7 +40,7 @@ export async function dataHeldBy(cluster: Cluster, objects: KubeObject[]): Promi
     else unsure.push(object);
   }
   if (unsure.length === 0) return reasons;
-  // A cluster-scoped object can own a claim in any namespace.
+  // A cluster-scoped object can own a PVC in any namespace.
   const scopes = new Set(unsure.map((object) => object.metadata.namespace));
   const namespaces = scopes.has(undefined) ? [undefined] : [...scopes];
   // Only an operator's objects own other kinds of data, so pruning a built-in kind lists none of those.
@@ -68,7 +68,7 @@ async function ownersOfData(
       if (object.metadata.ownerReferences?.length) owned.push(object);
     });
   await Promise.all([
-    collect(CLAIMS),
+    collect(PVCS),
     ...kinds
       .filter(({ namespaced }) => namespaced || namespaces.includes(undefined))
       .map((kind) =>
@@ -80,7 +80,7 @@ async function ownersOfData(
   ]);
   const owners = new Map<string, ObjectRef>();
   const climb = async ({ apiVersion, kind, name, uid }: OwnerReference, held: ObjectRef): Promise<void> => {
-    // A pod's claims are its ephemeral volumes, which are meant to go with it.
+    // A pod's PVCs are its ephemeral volumes, which are meant to go with it.
     if (owners.has(uid) || (apiVersion === 'v1' && kind === 'Pod')) return;
     owners.set(uid, held);
     const [discovery, group] = [await cluster.discover(), groupOf(apiVersion)];

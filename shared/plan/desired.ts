@@ -1,18 +1,18 @@
 import { hash } from 'node:crypto';
-import { shortHash } from '../object/hash.ts';
-import { isMap, valueAt } from '../object/json.ts';
-import { APP_LABEL, OWNER_ANNOTATION, VERSION_ANNOTATION } from '../object/names.ts';
-import { Failure, problemAt, type Problem } from '../object/problem.ts';
-import { groupOf, idOf, refOf } from '../object/ref.ts';
-import { storedData } from '../object/secret.ts';
-import type { KubeObject, Manifest } from '../object/types.ts';
-import { duplicatesIn } from '../render/duplicates.ts';
-import { traitsOf } from '../render/marks.ts';
-import { isSecret } from '../report/scrub.ts';
-import { markFor, NO_APP } from './claims.ts';
-import { dropBlanks, spellOutImplied } from './implied.ts';
+import { traitsOf } from '../core/annotations.ts';
+import { duplicatesIn } from '../core/duplicates.ts';
+import { shortHash } from '../core/hash.ts';
+import { isMap, valueAt } from '../core/json.ts';
+import { APP_LABEL, OWNER_ANNOTATION, VERSION_ANNOTATION } from '../core/names.ts';
+import { Failure, problemAt, type Problem } from '../core/problem.ts';
+import { groupOf, idOf, refOf } from '../core/ref.ts';
+import { isSecret } from '../core/scrub.ts';
+import { isSensitive, storedData } from '../core/secret.ts';
+import type { KubeObject, Manifest } from '../core/types.ts';
+import { dropBlanks, spellOutImplied } from '../kube/ssa/implied.ts';
+import { NO_APP, ownerAnnotationFor } from './ownership-checks.ts';
 import { place } from './place.ts';
-import type { Desired, PlanContext } from './work.ts';
+import type { Desired, PlanContext } from './types.ts';
 
 /** What `kubectl get -o yaml` leaves in a file. The server refuses some, and takes others as preconditions. */
 const SERVER_FIELDS = [
@@ -24,10 +24,6 @@ const SERVER_FIELDS = [
   'selfLink',
 ];
 
-export function isSecretive({ body, sensitive }: Manifest): boolean {
-  return sensitive === true || isSecret(body);
-}
-
 /** Rendered objects as they will be sent. It changes them in place; doing so twice changes nothing more. */
 export async function desiredFrom(
   context: PlanContext,
@@ -36,7 +32,7 @@ export async function desiredFrom(
 ): Promise<Desired[]> {
   const [resources, key] = await Promise.all([
     place(context, manifests),
-    manifests.some(isSecretive) ? hashKey() : '',
+    manifests.some(isSensitive) ? hashKey() : '',
   ]);
   for (const { body } of manifests) body.metadata.name ||= hookName(context.app.name, body);
   const problems = [...duplicatesIn(manifests), ...manifests.flatMap(foldStringData)];
@@ -49,10 +45,10 @@ export async function desiredFrom(
     const id = idOf(ref);
     dropBlanks(body);
     spellOutImplied(body);
-    mark(body, traits.shared ? NO_APP : context.app.name);
+    stampOwner(body, traits.shared ? NO_APP : context.app.name);
     const desired: Desired = { ...manifest, ref, id, resource: resources[index]!, traits, hash: '' };
     if (autoscaled.has(id)) desired.autoscaled = true;
-    const salt = `${isSecretive(manifest) ? key : ''}${desired.autoscaled ?? ''}`;
+    const salt = `${isSensitive(manifest) ? key : ''}${desired.autoscaled ?? ''}`;
     desired.hash = shortHash(JSON.stringify(unversioned(body)) + salt);
     return desired;
   });
@@ -71,11 +67,14 @@ export function scaleTargetOf(body: KubeObject): string | undefined {
   return idOf({ group: groupOf(String(apiVersion)), kind, namespace: body.metadata.namespace, name });
 }
 
-export function mark(body: KubeObject, app: string): void {
+export function stampOwner(body: KubeObject, app: string): void {
   const { metadata } = body;
   for (const field of SERVER_FIELDS) if (field in metadata) Reflect.deleteProperty(metadata, field);
   if (app !== NO_APP) metadata.labels = { ...metadata.labels, [APP_LABEL]: app };
-  metadata.annotations = { ...metadata.annotations, [OWNER_ANNOTATION]: markFor(app, refOf(body)) };
+  metadata.annotations = {
+    ...metadata.annotations,
+    [OWNER_ANNOTATION]: ownerAnnotationFor(app, refOf(body)),
+  };
 }
 
 // The server would pick a new name at every try. With one name, a retry finds the hook that it started.

@@ -1,12 +1,12 @@
-import { problemAt, type Problem } from '../object/problem.ts';
-import { idOf } from '../object/ref.ts';
-import type { HookPhase } from '../object/traits.ts';
-import type { ObjectRef } from '../object/types.ts';
-import type { Owned } from '../release/types.ts';
-import { ownerOf } from './claims.ts';
+import { problemAt, type Problem } from '../core/problem.ts';
+import { idOf } from '../core/ref.ts';
+import type { HookPhase } from '../core/traits.ts';
+import type { ObjectRef } from '../core/types.ts';
+import type { InventoryEntry } from '../store/inventory.ts';
+import type { Sighting } from './live-index.ts';
+import { ownerOf } from './ownership-checks.ts';
 import { standingOf } from './ownership.ts';
-import type { Sighting } from './survey.ts';
-import type { Desired, PlanContext } from './work.ts';
+import type { Desired, PlanContext } from './types.ts';
 
 /** One run of a hook. */
 export interface HookRun {
@@ -44,14 +44,19 @@ export function runsOf(hooks: Desired[], occasion: 'install' | 'upgrade'): HookR
 
 /**
  * A hook's run deletes the object of its name, so that object must be the app's. One that is adopted is
- * only recorded, and the record's UID is the claim on it from then on. `from` is the app that hands it over.
+ * only recorded, and the record's UID is the PVC on it from then on. `from` is the app that hands it over.
  */
-export async function claimHook(
+export async function checkHookOwnership(
   context: PlanContext,
   hook: Desired,
   sighting: Sighting,
-): Promise<{ entry: Owned; problem?: Problem; from?: string }> {
-  const entry: Owned = { ...hook.ref, ...context.owned.get(hook.id), hook: true, kept: undefined };
+): Promise<{ entry: InventoryEntry; problem?: Problem; from?: string }> {
+  const entry: InventoryEntry = {
+    ...hook.ref,
+    ...context.inventory.get(hook.id),
+    hook: true,
+    kept: undefined,
+  };
   if (sighting.state === 'unknown') {
     return {
       entry,

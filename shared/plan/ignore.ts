@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { IgnoreRule } from '../config/app.ts';
-import { isMap, valueAt } from '../object/json.ts';
-import { refOf } from '../object/ref.ts';
-import type { FieldPath, KubeObject, ObjectRef } from '../object/types.ts';
-import type { AppRecord } from '../release/types.ts';
-import { covers, locate, membersOf, setOf, type Member } from './fieldset.ts';
-import { isOfTool, otherEntries } from './managers.ts';
-import type { Desired, PlanContext } from './work.ts';
+import { isMap, valueAt } from '../core/json.ts';
+import { refOf } from '../core/ref.ts';
+import type { FieldPath, KubeObject, ObjectRef } from '../core/types.ts';
+import { covers, locate, membersOf, setOf, type Member } from '../kube/ssa/fieldset.ts';
+import { isOfTool, otherEntries } from '../kube/ssa/managers.ts';
+import type { AppRecord } from '../store/types.ts';
+import type { Desired, PlanContext } from './types.ts';
 
 // Which fields an app's `ignore` rules name. A rule with `managers` holds only for what those managers own.
 

@@ -1,14 +1,14 @@
-import type { ApiError, StatusCause } from '../cluster/errors.ts';
-import { problemAt, type Problem } from '../object/problem.ts';
-import { groupKind } from '../object/ref.ts';
-import type { KubeObject } from '../object/types.ts';
-import { traitsOf } from '../render/marks.ts';
+import { traitsOf } from '../core/annotations.ts';
+import { problemAt, type Problem } from '../core/problem.ts';
+import { groupKind } from '../core/ref.ts';
+import type { KubeObject } from '../core/types.ts';
+import type { ApiError, StatusCause } from '../kube/errors.ts';
+import { pathIn } from '../kube/rejection.ts';
+import type { Difference } from '../kube/ssa/diff.ts';
+import { overlap } from '../kube/ssa/fieldset.ts';
 import { dataHeldBy } from './data.ts';
-import { overlap } from './fieldset.ts';
-import { pathIn } from './rejection.ts';
-import { CLAIM_KIND } from './storage.ts';
-import type { Difference } from './diff.ts';
-import type { Desired, PlanContext } from './work.ts';
+import { PVC_KIND } from './storage.ts';
+import type { Desired, PlanContext } from './types.ts';
 
 // The server has no code for this: an immutable field is `Invalid` or `Forbidden` like any other fault.
 const IMMUTABLE =
@@ -41,13 +41,13 @@ export async function irreplaceable(
   desired: Desired,
   live: KubeObject,
 ): Promise<string | undefined> {
-  if (groupKind(desired.ref) === CLAIM_KIND) return 'A claim is never replaced.';
+  if (groupKind(desired.ref) === PVC_KIND) return 'A PVC is never replaced.';
   const disposable = desired.traits.disposable || traitsOf(live).disposable;
   const data = disposable ? undefined : (await dataHeldBy(context.cluster, [live])).get(live.metadata.uid!);
   if (data) return `It is not replaced, because ${data.reason}`;
-  // A release from before the mark was added can still be restored.
-  if (desired.traits.replace || (context.purpose === 'rollback' && traitsOf(live).replace)) return undefined;
-  return 'Put the old value back, or mark the object `pilotboat.dev/replace: "true"` to have it deleted and created again.';
+  // A release from before the annotation was added can still be restored.
+  if (desired.traits.replace || (context.policy.goesBack && traitsOf(live).replace)) return undefined;
+  return 'Put the old value back, or annotate the object `pilotboat.dev/replace: "true"` to have it deleted and created again.';
 }
 
 export function cannotChange(desired: Desired, fields: string[], remedy: string): Problem {

@@ -1,13 +1,14 @@
-import { isBuiltIn } from '../cluster/kinds.ts';
+import { groupKind } from '../core/ref.ts';
+import { isSecret } from '../core/scrub.ts';
 import { makesPods } from '../health/pods.ts';
-import { groupKind } from '../object/ref.ts';
-import type { AppRecord } from '../release/types.ts';
-import { isSecret } from '../report/scrub.ts';
+import { isBuiltIn } from '../kube/kinds.ts';
+import { unfinishedOf } from '../store/transitions.ts';
+import type { AppRecord, RecordState } from '../store/types.ts';
 import { nameOfRun, runsOf, type HookRun } from './hooks.ts';
+import type { Sighting } from './live-index.ts';
 import { Rank, rankOf, runsOnce } from './order.ts';
-import { CLAIM_KIND } from './storage.ts';
-import type { Sighting } from './survey.ts';
-import type { Desired, PlanContext, Write } from './work.ts';
+import { PVC_KIND } from './storage.ts';
+import type { Desired, PlanContext, Write } from './types.ts';
 
 // An install hook seeds a database or makes its password, so a second run can destroy what the first made.
 // Its success is recorded by `nameOfRun`, outlasts the release, and follows the objects to another app.
@@ -16,14 +17,10 @@ import type { Desired, PlanContext, Write } from './work.ts';
 const MOST_REMEMBERED = 200;
 
 /** The install hooks that an app need not run again. A record from before these were listed implies them. */
-export function installHooksDoneBy({
-  installHooksDone,
-  installed,
-  rollout,
-  objects = [],
-}: Partial<AppRecord>): string[] {
+export function installHooksDoneBy(record: RecordState & Partial<AppRecord>): string[] {
+  const { installHooksDone, installed, objects = [] } = record;
   if (installHooksDone) return installHooksDone;
-  if (!installed) return rollout?.hooksDone ?? [];
+  if (!installed) return unfinishedOf(record)?.hooksDone ?? [];
   return objects
     .filter(({ hook }) => hook)
     .flatMap((entry) => (['pre', 'post'] as const).map((phase) => nameOfRun(phase, entry)));
@@ -62,7 +59,7 @@ export async function findInstallHooksDone(
 /** Whether all that an install hook could prepare is new, although other objects are handed over. */
 function startsAfresh(writes: Write[]): boolean {
   const stateful = writes.filter(
-    ({ desired: { ref } }) => makesPods(ref) || groupKind(ref) === CLAIM_KIND || rankOf(ref) === Rank.custom,
+    ({ desired: { ref } }) => makesPods(ref) || groupKind(ref) === PVC_KIND || rankOf(ref) === Rank.custom,
   );
   return stateful.length > 0 && stateful.every(({ before }) => !before);
 }
@@ -80,7 +77,8 @@ async function inheritedFrom(
   const ours = new Map(runs.map((run) => [nameOfRun(run.phase, run.hook.ref), run]));
   const inherited: HookRun[] = [];
   for (const giver of givers) {
-    for (const name of installHooksDoneBy((await context.recordOf(giver)) ?? {})) {
+    const record = await context.recordOf(giver);
+    for (const name of record ? installHooksDoneBy(record) : []) {
       const same = ours.get(name);
       if (same) inherited.push(same);
       else if (continues && (await context.siblings?.givesUp(giver, name.slice(name.indexOf(' ') + 1))))

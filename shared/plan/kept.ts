@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import { cloneJson, valueAt } from '../object/json.ts';
-import { problemAt, type Problem } from '../object/problem.ts';
-import { groupKind } from '../object/ref.ts';
-import type { FieldPath, KubeObject } from '../object/types.ts';
-import { deviations, isEmpty } from './deviations.ts';
-import { pathText } from './diff.ts';
-import { covers, locate, overlap, ownersAt, reaches, setOf, type Member } from './fieldset.ts';
+import { cloneJson, valueAt } from '../core/json.ts';
+import { problemAt, type Problem } from '../core/problem.ts';
+import { groupKind } from '../core/ref.ts';
+import type { FieldPath, KubeObject } from '../core/types.ts';
+import { deviations, isEmpty } from '../kube/ssa/deviations.ts';
+import { pathText } from '../kube/ssa/diff.ts';
+import { withDefaults } from '../kube/ssa/dry-run.ts';
+import { covers, locate, overlap, ownersAt, reaches, setOf, type Member } from '../kube/ssa/fieldset.ts';
+import { droppedByManifest } from '../kube/ssa/leftovers.ts';
+import { otherEntries, ourEntry } from '../kube/ssa/managers.ts';
 import { ignoredPaths } from './ignore.ts';
-import { droppedByManifest } from './leftovers.ts';
-import { otherEntries, ourEntry } from './managers.ts';
-import { withDefaults } from './trial.ts';
-import type { Desired, PlanContext } from './work.ts';
+import type { Desired, PlanContext } from './types.ts';
 
 // An update can succeed and still leave a field as it was.
 
@@ -46,7 +46,7 @@ export async function keptFields(
   const warn = (cause: string): number => kept.warnings.push(problemAt(desired, { step: 'plan', cause }));
   const keepsOld = KEEPS_OLD_VALUES.has(groupKind(desired.ref));
   let created: Promise<KubeObject | undefined> | undefined;
-  const asNew = (): Promise<KubeObject | undefined> => (created ??= withDefaults(context, desired));
+  const asNew = (): Promise<KubeObject | undefined> => (created ??= withDefaults(context.cluster, desired));
 
   for (const { at, kind } of keepsOld ? deviations(body, after) : []) {
     const asBefore = isDeepStrictEqual(valueAt(live, ...at), valueAt(after, ...at));

@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
-import type { Problem } from '../object/problem.ts';
-import { bareRef, idOf } from '../object/ref.ts';
-import type { ObjectRef } from '../object/types.ts';
-import type { Drop, Owned } from '../release/types.ts';
-import { count } from '../report/numbers.ts';
+import { count } from '../core/numbers.ts';
+import type { Problem } from '../core/problem.ts';
+import { bareRef, idOf } from '../core/ref.ts';
+import type { LargePrune } from '../core/result.ts';
+import type { Drop, InventoryEntry } from '../store/inventory.ts';
 import type { Pruning } from './prune.ts';
 
 // A prune of ten or more objects and over half of the app is more often a mistake than not, so it needs a confirmation.
@@ -13,24 +13,21 @@ const FEWEST_OBJECTS = 10;
 /** The end of a generated name: Kustomize's hash, or a hexadecimal one as charts use. */
 const NAME_HASH = /-(?:[2456789bcdfghkmt]{10}|[0-9a-f]{6,64})$/;
 
-export interface LargePrune {
-  objects: ObjectRef[];
-  /** What a confirmation names. It covers the objects' UIDs, so it never confirms later objects of the same names. */
-  digest: string;
-}
-
 /**
  * Describes each recorded object that is no longer rendered, by `idOf`. The first deploy that drops an object
  * decides. After it the record also lists that deploy's new objects, and the same prune would look smaller.
  */
-export function dropsOf(owned: ReadonlyMap<string, Owned>, rendered: { id: string }[]): Map<string, Drop> {
+export function dropsOf(
+  inventory: ReadonlyMap<string, InventoryEntry>,
+  rendered: { id: string }[],
+): Map<string, Drop> {
   const ids = new Set(rendered.map(({ id }) => id));
-  const dropped = [...owned].filter(([id, { shared }]) => !ids.has(id) && !shared);
+  const dropped = [...inventory].filter(([id, { shared }]) => !ids.has(id) && !shared);
   if (dropped.length === 0) return new Map();
 
-  const isInApp = (entry: Owned | undefined): boolean =>
+  const isInApp = (entry: InventoryEntry | undefined): boolean =>
     entry?.uid !== undefined && !(entry.shared || entry.hook || entry.pruning || entry.kept || entry.dropped);
-  const appSize = [...owned.values()].filter(isInApp).length;
+  const appSize = [...inventory.values()].filter(isInApp).length;
   const successors = Map.groupBy(ids, withoutHash);
   const newlyDropped = Map.groupBy(
     dropped.filter(([, entry]) => !entry.dropped),
@@ -43,24 +40,27 @@ export function dropsOf(owned: ReadonlyMap<string, Owned>, rendered: { id: strin
       // Names such as tenant-100001 only look generated. A real hash gives way to exactly one new name.
       const replaced = entry.dropped
         ? entry.dropped.replaced && others.length > 0
-        : newlyDropped.get(stem)!.length === 1 && others.some((other) => !isInApp(owned.get(other)));
+        : newlyDropped.get(stem)!.length === 1 && others.some((other) => !isInApp(inventory.get(other)));
       return [id, { appSize: entry.dropped?.appSize ?? appSize, replaced: replaced || undefined }];
     }),
   );
 }
 
 /** What a pruning would delete, now or once no pod uses it. A deletion that was decided before is left out. */
-export function newDeletionsIn({ removals, keeps }: Pruning, owned: ReadonlyMap<string, Owned>): Owned[] {
+export function newDeletionsIn(
+  { removals, keeps }: Pruning,
+  inventory: ReadonlyMap<string, InventoryEntry>,
+): InventoryEntry[] {
   return [
     ...removals.flatMap(({ ref, uid, terminating }) =>
-      terminating ? [] : { ...owned.get(idOf(ref)), ...ref, uid },
+      terminating ? [] : { ...inventory.get(idOf(ref)), ...ref, uid },
     ),
-    ...keeps.flatMap(({ entry, deferred }) => (deferred ? { ...entry, ...owned.get(idOf(entry)) } : [])),
+    ...keeps.flatMap(({ entry, deferred }) => (deferred ? { ...entry, ...inventory.get(idOf(entry)) } : [])),
   ].filter(({ pruning }) => !pruning);
 }
 
 /** The large prune that these deletions amount to, if they do. Only entries that have `dropped` count. */
-export function largePruneIn(deletions: Owned[]): LargePrune | undefined {
+export function largePruneIn(deletions: InventoryEntry[]): LargePrune | undefined {
   const counted = deletions.filter(({ dropped }) => dropped && !dropped.replaced);
   const isLarge =
     counted.length >= FEWEST_OBJECTS && counted.some(({ dropped }) => counted.length * 2 > dropped!.appSize);
@@ -68,7 +68,7 @@ export function largePruneIn(deletions: Owned[]): LargePrune | undefined {
 }
 
 /** The large prune that an app's last deploy left waiting. */
-export function waitingPruneOf(objects: Owned[]): LargePrune | undefined {
+export function waitingPruneOf(objects: InventoryEntry[]): LargePrune | undefined {
   const waiting = objects.filter(({ dropped }) => dropped?.waiting);
   return waiting.length > 0 ? listOf(waiting) : undefined;
 }
@@ -98,7 +98,7 @@ export function confirmationRequest(
   };
 }
 
-function listOf(objects: Owned[]): LargePrune {
+function listOf(objects: InventoryEntry[]): LargePrune {
   const lines = objects.map((object) => `${idOf(object)} ${object.uid}`).sort();
   // The leading letter keeps YAML from reading the digest as a number.
   return { objects: objects.map(bareRef), digest: `d${hash('sha256', lines.join('\n')).slice(0, 15)}` };

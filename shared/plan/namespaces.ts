@@ -1,15 +1,15 @@
-import type { Cluster } from '../cluster/cluster.ts';
-import { hasStatus } from '../cluster/errors.ts';
-import { NAMESPACES } from '../cluster/resources.ts';
-import { problemAt, type Problem } from '../object/problem.ts';
-import { idOf, refOf } from '../object/ref.ts';
-import type { KubeObject } from '../object/types.ts';
-import { NO_APP } from './claims.ts';
-import { mark } from './desired.ts';
-import { creation } from './judge.ts';
-import type { Desired, PlanContext, Write } from './work.ts';
+import { problemAt, type Problem } from '../core/problem.ts';
+import { idOf, refOf } from '../core/ref.ts';
+import type { KubeObject } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { NAMESPACES } from '../kube/resources.ts';
+import { creation } from './decide.ts';
+import { stampOwner } from './desired.ts';
+import { NO_APP } from './ownership-checks.ts';
+import type { Desired, PlanContext, Write } from './types.ts';
 
-export interface Homes {
+export interface NamespaceCheck {
   /** Creates the app's own namespace, if it is missing and the app does not render it. */
   write?: Write;
   /** Namespaces that do not exist yet, so that nothing can be tried in them. */
@@ -21,13 +21,17 @@ const isNamespace = ({ apiVersion, kind }: KubeObject): boolean =>
   apiVersion === 'v1' && kind === 'Namespace';
 
 /** Checks that each object that is about to be created has a namespace to go into. */
-export async function findHomes(context: PlanContext, arrivals: Desired[], all: Desired[]): Promise<Homes> {
+export async function checkNamespaces(
+  context: PlanContext,
+  creations: Desired[],
+  all: Desired[],
+): Promise<NamespaceCheck> {
   const { cluster, app, siblings } = context;
-  const homes: Homes = { absent: new Set(), problems: [] };
+  const homes: NamespaceCheck = { absent: new Set(), problems: [] };
   const namesIn = (bodies: KubeObject[]): Set<string> =>
     new Set(bodies.filter(isNamespace).map((body) => body.metadata.name));
   const rendered = namesIn(all.map((desired) => desired.body));
-  const arriving = namesIn(arrivals.map((desired) => desired.body));
+  const arriving = namesIn(creations.map((desired) => desired.body));
   const check = async (name: string, first: Desired): Promise<void> => {
     if (arriving.has(name)) homes.absent.add(name);
     if (rendered.has(name)) return;
@@ -47,7 +51,7 @@ export async function findHomes(context: PlanContext, arrivals: Desired[], all: 
       homes.problems.push(problemAt(first, { step: 'plan', cause, remedy }, ['metadata', 'namespace']));
     }
   };
-  const byNamespace = Map.groupBy(arrivals, (desired) => desired.ref.namespace);
+  const byNamespace = Map.groupBy(creations, (desired) => desired.ref.namespace);
   await Promise.all([...byNamespace].map(async ([name, [first]]) => name && check(name, first!)));
   return homes;
 }
@@ -62,7 +66,7 @@ export function readNamespace(cluster: Cluster, name: string): Promise<KubeObjec
 
 function ownNamespace(name: string, { origin }: Desired): Desired {
   const body = { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
-  mark(body, NO_APP);
+  stampOwner(body, NO_APP);
   const ref = refOf(body);
   return {
     body,

@@ -1,8 +1,8 @@
-import { isBuiltIn } from '../cluster/kinds.ts';
-import { Failure, problemAt } from '../object/problem.ts';
-import { groupKind, idOf, nameOf } from '../object/ref.ts';
-import type { ObjectRef } from '../object/types.ts';
-import type { Desired } from './work.ts';
+import { Failure, problemAt } from '../core/problem.ts';
+import { groupKind, idOf, nameOf } from '../core/ref.ts';
+import type { ObjectRef } from '../core/types.ts';
+import { isBuiltIn } from '../kube/kinds.ts';
+import type { Desired } from './types.ts';
 
 export const NAMESPACE_KIND = '/Namespace';
 export const CRD_KIND = 'apiextensions.k8s.io/CustomResourceDefinition';
@@ -10,7 +10,7 @@ export const CRD_KIND = 'apiextensions.k8s.io/CustomResourceDefinition';
 /** The order within a wave. Deletion runs it backwards. */
 export const Rank = {
   foundation: 0,
-  /** What a pod or a claim is checked against when it is admitted. */
+  /** What a pod or a PVC is checked against when it is admitted. */
   policy: 1,
   support: 2,
   workload: 3,

@@ -1,7 +1,8 @@
-import { isMap, valueAt } from '../object/json.ts';
-import { groupKind, refOf } from '../object/ref.ts';
-import type { FieldPath, KubeObject } from '../object/types.ts';
-import { overlap } from './fieldset.ts';
+import { isMap, valueAt } from '../core/json.ts';
+import { count } from '../core/numbers.ts';
+import { groupKind, refOf } from '../core/ref.ts';
+import type { FieldPath, KubeObject } from '../core/types.ts';
+import { overlap } from '../kube/ssa/fieldset.ts';
 
 // What a StatefulSet's spec says about its pods and their PVCs.
 
@@ -57,6 +58,6 @@ export function shrinksUnsafely(from: KubeObject, to: KubeObject): boolean {
 
 /** Says that a StatefulSet was not scaled down, and why. */
 export function describeKeptRange({ start, replicas }: Range): string {
-  const pods = `${replicas} replica${replicas === 1 ? '' : 's'}${start > 0 ? ` from ordinal ${start}` : ''}`;
+  const pods = `${count(replicas, 'replica')}${start > 0 ? ` from ordinal ${start}` : ''}`;
   return `it keeps its ${pods}, because with \`whenScaled: Delete\` a scale-down deletes PVCs`;
 }

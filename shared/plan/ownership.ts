@@ -1,20 +1,20 @@
-import { problemAt, type Problem } from '../object/problem.ts';
-import type { KubeObject } from '../object/types.ts';
+import { problemAt, type Problem } from '../core/problem.ts';
+import type { KubeObject } from '../core/types.ts';
+import { isOfAnyTool, otherEntries } from '../kube/ssa/managers.ts';
 import {
   allOf,
+  annotatedAs,
   anyOf,
-  holds,
-  markedBy,
-  matches,
+  matchesAdoptRule,
   NO_APP,
   ownerOf,
-  recordedButUnmarked,
+  passes,
+  recordedButUnannotated,
+  unannotated,
   uncontrolled,
-  unmarked,
-  type Claim,
-} from './claims.ts';
-import { isOfAnyTool, otherEntries } from './managers.ts';
-import type { Desired, PlanContext } from './work.ts';
+  type OwnershipCheck,
+} from './ownership-checks.ts';
+import type { Desired, PlanContext } from './types.ts';
 
 export type Standing =
   | { kind: 'ours' }
@@ -28,32 +28,37 @@ export async function standingOf(
   desired: Desired,
   live: KubeObject,
 ): Promise<Standing> {
-  const { app, owned, siblings, hasRecord } = context;
+  const { app, inventory, siblings } = context;
   const owner = ownerOf(live);
-  const entry = owned.get(desired.id);
-  if (await holds(anyOf(markedBy(app.name), markedBy(NO_APP)), live)) return { kind: 'ours' };
-  if (await holds(recordedButUnmarked(entry?.uid), live)) {
+  const entry = inventory.get(desired.id);
+  if (await passes(anyOf(annotatedAs(app.name), annotatedAs(NO_APP)), live)) return { kind: 'ours' };
+  if (await passes(recordedButUnannotated(entry?.uid), live)) {
     // An adoption that was recorded and not finished has still to take over the old tool's fields.
     return { kind: entry?.inherited && !entry.wrote ? 'adopted' : 'ours' };
   }
 
-  const givenUp: Claim = () => owner !== undefined && (siblings?.givesUp(owner, desired.id) ?? false);
-  if (await holds(givenUp, live)) return { kind: 'handed-over', from: owner! };
+  const givenUp: OwnershipCheck = () =>
+    owner !== undefined && (siblings?.givesUp(owner, desired.id) ?? false);
+  if (await passes(givenUp, live)) return { kind: 'handed-over', from: owner! };
 
-  // `delete --orphan` leaves an app's marks, and takes away the record that backs them.
-  const orphaned: Claim = async () => !(await hasRecord(owner!));
-  if (app.adopt && (await holds(allOf(uncontrolled, matches(app.adopt), anyOf(unmarked, orphaned)), live))) {
+  // `delete --orphan` leaves an app's annotations, and takes away the record that backs them.
+  const orphaned: OwnershipCheck = async () => !(await hasRecord(context, owner!));
+  if (
+    app.adopt &&
+    (await passes(allOf(uncontrolled, matchesAdoptRule(app.adopt), anyOf(unannotated, orphaned)), live))
+  ) {
     return { kind: 'adopted' };
   }
   return { kind: 'foreign', owner, problem: problemAt(desired, await refusal(context, live, owner)) };
 }
 
-async function refusal(
-  { app, hasRecord }: PlanContext,
-  live: KubeObject,
-  owner: string | undefined,
-): Promise<Problem> {
-  if (owner !== undefined && (await hasRecord(owner))) {
+/** A record that cannot be read is still a record. */
+function hasRecord({ recordOf }: PlanContext, app: string): Promise<boolean> {
+  return recordOf(app).then(Boolean, () => true);
+}
+
+async function refusal(context: PlanContext, live: KubeObject, owner: string | undefined): Promise<Problem> {
+  if (owner !== undefined && (await hasRecord(context, owner))) {
     const remedy = `Take it out of one of the two apps. \`pilotboat delete ${owner} --orphan\` gives up all that ${owner} owns.`;
     return { step: 'plan', cause: `it belongs to the app ${owner}`, remedy };
   }
@@ -69,7 +74,7 @@ async function refusal(
   const entries = otherEntries(live);
   const maker = (entries.find(isOfAnyTool) ?? entries[0])?.manager;
   const history = owner ? `the app ${owner} left it` : maker ? `${maker} manages it` : 'no app owns it';
-  const remedy = app.adopt
+  const remedy = context.app.adopt
     ? 'It does not match what this app may adopt.'
     : 'To take it over, use --adopt, or `adopt: true` in pilotboat.yaml.';
   return { step: 'plan', cause: `it exists already and is not this app's: ${history}`, remedy };

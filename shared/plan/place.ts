@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { apiVersionOf, type Discovery, type Resource } from '../cluster/discovery.ts';
-import { outsideGrant } from '../config/grant.ts';
-import { valueAt } from '../object/json.ts';
-import { Failure, problemAt, type Problem } from '../object/problem.ts';
-import { groupKind, groupOf, refOf } from '../object/ref.ts';
-import type { KubeObject, Manifest } from '../object/types.ts';
+import { outsideScope } from '../config/scope.ts';
+import { valueAt } from '../core/json.ts';
+import { Failure, problemAt, type Problem } from '../core/problem.ts';
+import { groupKind, groupOf, refOf } from '../core/ref.ts';
+import type { KubeObject, Manifest } from '../core/types.ts';
+import { apiVersionOf, type Discovery, type Resource } from '../kube/discovery.ts';
 import { CRD_KIND } from './order.ts';
-import type { PlanContext } from './work.ts';
+import type { PlanContext } from './types.ts';
 
 /** Discovery lists a new CRD a moment after it is established, as by an app that this one waited for. */
 const DISCOVERY_LAG_MS = [0, 250];
@@ -16,7 +16,7 @@ const typeOf = ({ apiVersion, kind }: Pick<KubeObject, 'apiVersion' | 'kind'>): 
 
 /**
  * Finds each object's kind, in the cluster or among the app's own CRDs, gives it the namespace that it will
- * have, and checks the grant. Gives the resource of each, in order.
+ * have, and checks the scope. Gives the resource of each, in order.
  */
 export async function place(context: PlanContext, manifests: Manifest[]): Promise<Resource[]> {
   const bodies = manifests.map((manifest) => manifest.body);
@@ -58,8 +58,8 @@ export async function place(context: PlanContext, manifests: Manifest[]): Promis
     const { metadata } = manifest.body;
     if (resource.namespaced) metadata.namespace ||= context.app.namespace;
     else delete metadata.namespace;
-    const cause = outsideGrant(context.grant, refOf(manifest.body));
-    const remedy = 'Take it out of the app, or ask the operator to widen the grant.';
+    const cause = outsideScope(context.scope, refOf(manifest.body));
+    const remedy = 'Take it out of the app, or ask the operator to widen the scope.';
     if (cause) problems.push(problemAt(manifest, { step: 'plan', cause, remedy }));
   }
   if (problems.length > 0) throw new Failure(problems);

@@ -1,23 +1,23 @@
 import pLimit from 'p-limit';
-import { MAX_IN_FLIGHT } from '../cluster/client.ts';
-import { Failure, type Problem } from '../object/problem.ts';
-import { bareRef, groupKind } from '../object/ref.ts';
-import type { Owned } from '../release/types.ts';
-import { formatCount } from '../report/numbers.ts';
-import { blockedByRemovals, fitLeftoverClaims, tryArrivals } from './arrivals.ts';
-import { claimHook, DEPLOY_PHASES, runsOf, type HookRun } from './hooks.ts';
+import type { Change, Plan } from '../core/changes.ts';
+import { formatCount } from '../core/numbers.ts';
+import { Failure, type Problem } from '../core/problem.ts';
+import { bareRef, groupKind } from '../core/ref.ts';
+import { MAX_IN_FLIGHT } from '../kube/client.ts';
+import type { InventoryEntry } from '../store/inventory.ts';
+import { blockedByRemovals, fitLeftoverPvcs, tryCreations } from './creations.ts';
+import { decideFromMetadata, decideWithDryRun } from './decide.ts';
+import { checkHookOwnership, DEPLOY_PHASES, runsOf, type HookRun } from './hooks.ts';
 import { findInstallHooksDone, isOwed, withSupportRenewed } from './install-hooks.ts';
-import { atAGlance, judge } from './judge.ts';
-import { findHomes } from './namespaces.ts';
+import type { LiveIndex } from './live-index.ts';
+import { checkNamespaces } from './namespaces.ts';
 import { CRD_KIND, stagesOf, type Stage } from './order.ts';
 import { kindDefinedBy } from './place.ts';
 import { planPruning, type Pruning } from './prune.ts';
 import { guardScaleDown, lostPvcChanges, type ScaleDown } from './scale-down.ts';
 import { straysAfterRestore } from './strays.ts';
-import type { Survey } from './survey.ts';
-import type { Change, Plan } from './types.ts';
+import type { Desired, PlanContext, Verdict, Write } from './types.ts';
 import { keepUnreachable } from './unreachable.ts';
-import type { Desired, PlanContext, Verdict, Write } from './work.ts';
 
 /** Up to this many new objects are tried first even on a first deploy, where it costs a moment. */
 const CHEAP_TO_TRY = 100;
@@ -35,8 +35,8 @@ export interface Work {
   namespace?: Write;
   /** Objects that are not ours to wait for. */
   skipped: Set<string>;
-  /** Entries to record that need no write: hooks, and suspects that proved to be as wanted. */
-  entries: Owned[];
+  /** Entries to record that need no write: hooks, and possibly changed objects that proved to be as wanted. */
+  entries: InventoryEntry[];
   /** Empty unless hooks are owed. */
   hooks: HookRun[];
   /** The install hooks to record as done, if the app has any. */
@@ -46,13 +46,13 @@ export interface Work {
   /** Scale-downs that delete PVCs, and so go last. `writes` has the rest of those StatefulSets' changes. */
   scaleDowns: ScaleDown[];
   /** Recorded objects that are no longer rendered, and what would become of them now. */
-  dropped: Owned[];
+  dropped: InventoryEntry[];
   pruning: Pruning;
   /** Objects exist that the record does not list, and that no other app hands over: adopted, or our own. */
   foundRunning: boolean;
 }
 
-export interface History {
+export interface ReleaseHistory {
   /** The app has been rolled out before. */
   installed: boolean;
   installHooksDone: string[];
@@ -66,11 +66,11 @@ export interface History {
 export async function planWork(
   base: PlanContext,
   desired: Desired[],
-  survey: Survey,
-  history: History,
+  liveIndex: LiveIndex,
+  history: ReleaseHistory,
 ): Promise<Work> {
   const rendered = new Set(desired.map(({ id }) => id));
-  const dropped = [...base.owned]
+  const dropped = [...base.inventory]
     .filter(([id, entry]) => !rendered.has(id) && !entry.shared)
     .map(([, entry]) => entry);
   if (rendered.size + dropped.length > MOST_RECORDED) {
@@ -84,27 +84,30 @@ export async function planWork(
   const objects = desired.filter(({ traits }) => !traits.hook);
   const stages = stagesOf(objects);
   const refs = desired.map(({ ref }) => ref);
-  const sightingOf = await survey.find(refs);
-  const strays = await straysAfterRestore(base, refs, history.restored ?? survey.sawRestore);
+  const sightingOf = await liveIndex.find(refs);
+  const strays = await straysAfterRestore(base, refs, history.restored ?? liveIndex.sawRestore);
   dropped.push(...strays.entries);
   const edited = new Set(
-    objects.filter(({ id, hash }) => base.owned.get(id)?.wrote !== hash).map(({ id }) => id),
+    objects.filter(({ id, hash }) => base.inventory.get(id)?.wrote !== hash).map(({ id }) => id),
   );
   const willWrite = (id: string): boolean => edited.has(id);
   const context = { ...base, dependsOnWrites: dependenceOf(base, desired), willWrite };
   const limit = pLimit(MAX_IN_FLIGHT);
   const ordered = stages.flatMap((stage) => stage.objects);
   const [pruning, verdicts] = await Promise.all([
-    planPruning(context, dropped, context.purpose === 'rollback' ? 'rollback' : 'prune', survey),
+    planPruning(context, dropped, context.policy.goesBack ? 'rollback' : 'prune', liveIndex),
     Promise.all(
-      ordered.map(async (one) => atAGlance(context, one, sightingOf(one.id)) ?? limit(judge, context, one)),
+      ordered.map(
+        async (one) =>
+          decideFromMetadata(context, one, sightingOf(one.id)) ?? limit(decideWithDryRun, context, one),
+      ),
     ),
   ]);
 
   const plan: Plan = { changes: [], unchanged: 0, hooks: [], refusals: [], warnings: [] };
   const foundRunning = verdicts.some((verdict, index) => {
     const found = verdict.kind === 'write' ? verdict.write.before && !verdict.write.from : 'entry' in verdict;
-    return found && !base.owned.has(ordered[index]!.id);
+    return found && !base.inventory.has(ordered[index]!.id);
   });
   const found = { stages, dropped, pruning, foundRunning, scaleDowns: [], handedOverHooks: [] };
   const work: Work = { ...found, plan, writes: new Map(), skipped: new Set(), entries: [], hooks: [] };
@@ -122,16 +125,16 @@ export async function planWork(
 
   const writes = [...work.writes.values()];
   const created = writes.filter((write) => write.change?.action === 'create').map((write) => write.desired);
-  const arrivals = [...created, ...running];
-  const homes = await findHomes(context, arrivals, desired);
+  const creations = [...created, ...running];
+  const homes = await checkNamespaces(context, creations, desired);
   if (homes.write) plan.changes.unshift((work.namespace = homes.write).change!);
   // A dry run costs the server as much as a write. It pays where a bad write would disturb what is running.
   const worthTrying =
-    context.purpose === 'preview' || created.length < writes.length || arrivals.length <= CHEAP_TO_TRY;
+    context.policy.triesEverything || created.length < writes.length || creations.length <= CHEAP_TO_TRY;
   const [tried, ...checks] = await Promise.all([
-    worthTrying ? tryArrivals(context, arrivals, homes.absent) : { refusals: [], warnings: [] },
+    worthTrying ? tryCreations(context, creations, homes.absent) : { refusals: [], warnings: [] },
     blockedByRemovals(context, created, pruning.removals),
-    fitLeftoverClaims(context, writes, homes.absent),
+    fitLeftoverPvcs(context, writes, homes.absent),
   ]);
   plan.refusals.push(...homes.problems, ...tried.refusals, ...checks.flat());
   plan.warnings.push(...tried.warnings);
@@ -192,8 +195,8 @@ async function planHooks(
   context: PlanContext,
   work: Work,
   hooks: Desired[],
-  sightingOf: Awaited<ReturnType<Survey['find']>>,
-  history: History,
+  sightingOf: Awaited<ReturnType<LiveIndex['find']>>,
+  history: ReleaseHistory,
 ): Promise<Map<Desired, Problem>> {
   const refused = new Map<Desired, Problem>();
   const objectIds = new Set(work.stages.flatMap(({ objects }) => objects.map(({ id }) => id)));
@@ -202,7 +205,7 @@ async function planHooks(
   const writes = [...work.writes.values()];
   const givers = new Set(writes.flatMap(({ from }) => from ?? []));
   for (const hook of own) {
-    const { entry, problem, from } = await claimHook(context, hook, sightingOf(hook.id));
+    const { entry, problem, from } = await checkHookOwnership(context, hook, sightingOf(hook.id));
     if (problem) refused.set(hook, problem);
     if (from) givers.add(from);
     if (from) work.handedOverHooks.push(hook);
@@ -211,7 +214,7 @@ async function planHooks(
   const complete = history.installed || work.foundRunning;
   const installation = { complete, done: history.installHooksDone, givers, writes, sightingOf };
   work.installHooksDone = await findInstallHooksDone(context, hooks, installation);
-  const edited = own.some(({ id }) => context.owned.get(id)?.wrote !== hookHash(own, id));
+  const edited = own.some(({ id }) => context.inventory.get(id)?.wrote !== hookHash(own, id));
   if (
     history.hooks === 'owed' ||
     (history.hooks === 'if-changed' && (edited || changesSomething(work.plan)))
@@ -235,10 +238,10 @@ function hookHash(hooks: Desired[], id: string): string {
 }
 
 // The server judges a custom resource by its CRD as it is now, so a verdict is void if that is about to change.
-function dependenceOf({ owned }: PlanContext, desired: Desired[]): (desired: Desired) => boolean {
+function dependenceOf({ inventory }: PlanContext, desired: Desired[]): (desired: Desired) => boolean {
   const changing = new Set(
     desired
-      .filter(({ ref, id, hash }) => groupKind(ref) === CRD_KIND && owned.get(id)?.wrote !== hash)
+      .filter(({ ref, id, hash }) => groupKind(ref) === CRD_KIND && inventory.get(id)?.wrote !== hash)
       .map(({ body }) => kindDefinedBy(body)),
   );
   return ({ ref }) => changing.has(groupKind(ref));

@@ -1,21 +1,21 @@
-import { bareRef, idOf } from '../object/ref.ts';
-import type { KubeObject } from '../object/types.ts';
-import type { Owned } from '../release/types.ts';
-import { traitsOf } from '../render/marks.ts';
-import { holds, markedBy, recordedButUnmarked } from './claims.ts';
+import { traitsOf } from '../core/annotations.ts';
+import { bareRef, idOf } from '../core/ref.ts';
+import type { KubeObject } from '../core/types.ts';
+import type { InventoryEntry } from '../store/inventory.ts';
 import { dataHeldBy } from './data.ts';
+import { LiveIndex } from './live-index.ts';
+import { annotatedAs, passes, recordedButUnannotated } from './ownership-checks.ts';
 import { configGuard } from './secrets/guard.ts';
 import { usedByPod } from './secrets/in-use.ts';
 import { opensPvc } from './secrets/opens-pvc.ts';
 import { readByChart } from './secrets/read-by-chart.ts';
-import { Survey } from './survey.ts';
-import type { PlanContext, Removal } from './work.ts';
+import type { PlanContext, Removal } from './types.ts';
 
 /** `undo` takes back what this deploy created. `finish` goes on with a deletion that was decided before. */
 export type Occasion = 'prune' | 'rollback' | 'delete' | 'undo' | 'finish';
 
 export interface Keep {
-  entry: Owned;
+  entry: InventoryEntry;
   reason: string;
   /** The reason may pass, so the app must be looked at again. */
   forNow?: true;
@@ -29,32 +29,32 @@ export interface Pruning {
   removals: Removal[];
   keeps: Keep[];
   /** Gone already, or no longer this app's: they only leave the record. */
-  forgotten: Owned[];
+  forgotten: InventoryEntry[];
 }
 
 type Reason = Omit<Keep, 'entry'> | undefined;
 type Guard = (
   live: KubeObject,
-  entry: Owned,
+  entry: InventoryEntry,
   occasion: Occasion,
   context: PlanContext,
 ) => Reason | Promise<Reason>;
 
-const markedToStay: Guard = (live, entry, occasion) => {
+const annotatedToStay: Guard = (live, entry, occasion) => {
   const { keepOnPrune, keepOnDelete, writes } = traitsOf(live);
   // A deletion that was put off may be a prune or a `delete`, and may have been annotated since.
   const finish = entry.kept ? (keepOnPrune ?? keepOnDelete) : keepOnPrune && keepOnDelete;
-  const marks = { delete: keepOnDelete, finish, undo: undefined };
-  const mark = occasion === 'prune' || occasion === 'rollback' ? keepOnPrune : marks[occasion];
-  if (mark) return { reason: `it is marked ${mark}` };
-  return writes === 'never' ? { reason: 'it is marked not to be reconciled' } : undefined;
+  const annotations = { delete: keepOnDelete, finish, undo: undefined };
+  const annotation = occasion === 'prune' || occasion === 'rollback' ? keepOnPrune : annotations[occasion];
+  if (annotation) return { reason: `it is annotated ${annotation}` };
+  return writes === 'never' ? { reason: 'it is annotated not to be reconciled' } : undefined;
 };
 
 const notOursToTakeBack: Guard = (_live, entry, occasion) => {
   if (occasion !== 'rollback') return undefined;
   if (entry.inherited)
     return { reason: 'it was adopted or handed over, and a rollback deletes no such object' };
-  // A rollback sees no source, so it cannot know whether the reason has passed.
+  // A rollback has no source, so it cannot tell whether the reason for keeping the object still applies.
   return entry.kept && !entry.pruning ? { reason: entry.kept } : undefined;
 };
 
@@ -70,33 +70,42 @@ const neededBySibling: Guard = async (_live, entry, occasion, { siblings }) => {
   return reason ? { reason, forNow: true } : undefined;
 };
 
-const GUARDS = [markedToStay, notOursToTakeBack, neededBySibling, leftByHook];
+const GUARDS = [annotatedToStay, notOursToTakeBack, neededBySibling, leftByHook];
 /** These come last, because they must know what else goes. */
 const CONFIG_GUARDS = [readByChart, opensPvc, usedByPod];
 
-/** An adoption that was recorded and never made had no mark to lose. */
-async function hasLostItsMark(live: KubeObject, { uid, inherited, wrote }: Owned): Promise<boolean> {
+/** An object whose adoption was recorded but never written has not had the annotation yet. */
+async function hasLostItsAnnotation(
+  live: KubeObject,
+  { uid, inherited, wrote }: InventoryEntry,
+): Promise<boolean> {
   if (live.metadata.deletionTimestamp || (inherited && !wrote)) return false;
-  return holds(recordedButUnmarked(uid), live);
+  return passes(recordedButUnannotated(uid), live);
 }
 
 /** Decides which of these recorded objects may be deleted. Every deletion but a replacement comes through here. */
 export async function planPruning(
   context: PlanContext,
-  entries: Owned[],
+  entries: InventoryEntry[],
   occasion: Occasion,
-  survey = new Survey(context, entries),
+  liveIndex = new LiveIndex(context, entries),
 ): Promise<Pruning> {
   const pruning: Pruning = { removals: [], keeps: [], forgotten: [] };
-  const sightingOf = await survey.find(entries);
-  const doomed: { entry: Owned; live: KubeObject; removal: Removal }[] = [];
+  const sightingOf = await liveIndex.find(entries);
+  const doomed: { entry: InventoryEntry; live: KubeObject; removal: Removal }[] = [];
   for (const entry of entries) {
     const sighting = sightingOf(idOf(entry));
     if (sighting.state === 'unknown') {
       pruning.keeps.push({ entry, reason: `it could not be checked: ${sighting.cause}`, forNow: true });
-    } else if (sighting.state === 'present' && (await hasLostItsMark(sighting.object, entry))) {
-      pruning.keeps.push({ entry, reason: "it has lost this app's mark, so it must be deleted by hand" });
-    } else if (sighting.state === 'absent' || !(await holds(markedBy(context.app.name), sighting.object))) {
+    } else if (sighting.state === 'present' && (await hasLostItsAnnotation(sighting.object, entry))) {
+      pruning.keeps.push({
+        entry,
+        reason: "it has lost this app's annotation, so it must be deleted by hand",
+      });
+    } else if (
+      sighting.state === 'absent' ||
+      !(await passes(annotatedAs(context.app.name), sighting.object))
+    ) {
       pruning.forgotten.push(entry);
     } else {
       const { object: live, resource } = sighting;

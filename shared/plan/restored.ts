@@ -1,12 +1,12 @@
-import { isBuiltIn } from '../cluster/kinds.ts';
-import { OWNER_ANNOTATION } from '../object/names.ts';
-import { groupOf } from '../object/ref.ts';
-import type { KubeObject, ManagedFieldsEntry } from '../object/types.ts';
-import { isSecret } from '../report/scrub.ts';
-import { isIn, reaches, type Member } from './fieldset.ts';
-import { ownedOnlyBy, LEFT_ALONE } from './leftovers.ts';
-import { isByHand, isOfAnyTool, otherEntries, ourEntry } from './managers.ts';
-import type { Desired, PlanContext } from './work.ts';
+import { OWNER_ANNOTATION } from '../core/names.ts';
+import { groupOf } from '../core/ref.ts';
+import { isSecret } from '../core/scrub.ts';
+import type { KubeObject, ManagedFieldsEntry } from '../core/types.ts';
+import { isBuiltIn } from '../kube/kinds.ts';
+import { isIn, reaches, type Member } from '../kube/ssa/fieldset.ts';
+import { LEFT_ALONE, ownedOnlyBy } from '../kube/ssa/leftovers.ts';
+import { isByHand, isOfAnyTool, otherEntries, ourEntry } from '../kube/ssa/managers.ts';
+import type { Desired, PlanContext } from './types.ts';
 
 // An apply removes a field only if nobody else owns it. After a restore from a backup, whatever program
 // created the object owns all of it, and we own nothing.

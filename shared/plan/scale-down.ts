@@ -1,14 +1,16 @@
-import { CLAIMS, PODS } from '../cluster/resources.ts';
-import { scan } from '../cluster/scan.ts';
-import { podSelectorOf } from '../health/pods.ts';
-import { cloneJson, parseJson, valueAt } from '../object/json.ts';
-import { Failure, problemAt, type Problem } from '../object/problem.ts';
-import { nameOf, refOf } from '../object/ref.ts';
-import type { FieldPath, KubeObject, ObjectRef } from '../object/types.ts';
-import { pathText } from './diff.ts';
-import { ownersAt } from './fieldset.ts';
-import { judge } from './judge.ts';
-import { otherEntries } from './managers.ts';
+import { isDeepStrictEqual } from 'node:util';
+import type { Change } from '../core/changes.ts';
+import { cloneJson, parseJson, valueAt } from '../core/json.ts';
+import { Failure, problemAt, type Problem } from '../core/problem.ts';
+import { nameOf, refOf } from '../core/ref.ts';
+import type { FieldPath, KubeObject, ObjectRef } from '../core/types.ts';
+import { PODS, PVCS } from '../kube/resources.ts';
+import { scan } from '../kube/scan.ts';
+import { podSelectorOf } from '../kube/selectors.ts';
+import { pathText } from '../kube/ssa/diff.ts';
+import { ownersAt } from '../kube/ssa/fieldset.ts';
+import { otherEntries } from '../kube/ssa/managers.ts';
+import { decideWithDryRun } from './decide.ts';
 import {
   deletesPvcs,
   describeKeptRange,
@@ -21,8 +23,7 @@ import {
   WHEN_SCALED_PATH,
   type Range,
 } from './ordinals.ts';
-import type { Change } from './types.ts';
-import type { Desired, PlanContext, Write } from './work.ts';
+import type { Desired, PlanContext, Write } from './types.ts';
 
 // With `whenScaled: Delete`, Kubernetes deletes a pod's PVCs as soon as the pod's ordinal leaves the
 // StatefulSet's range. Nothing can take that back, so no ordinary write may narrow the range.
@@ -61,7 +62,7 @@ interface Shrinkage {
 /** Takes out of a write any scale-down that would delete PVCs. It throws a refusal as a `Failure`. */
 export async function guardScaleDown(context: PlanContext, write: Write): Promise<GuardedWrite> {
   const shrinkage = await shrinkageOf(context, write);
-  const fromGit = shrinkage && isAskedByGit(context, write);
+  const fromGit = shrinkage && (await isAskedByGit(context, write));
   if (!shrinkage || (fromGit && !shrinkage.losesPvcs)) return { write };
   const { desired } = write;
   const first = await withRange(context, write, shrinkage);
@@ -95,7 +96,7 @@ export async function shrinkageOf(context: PlanContext, write: Write): Promise<S
   const losesPvcs = valueAfter(write, live, WHEN_SCALED_PATH) === 'Delete';
   if (!deletesNow && !losesPvcs) return undefined;
 
-  const remembered = context.owned.get(write.desired.id)?.replicas;
+  const remembered = context.inventory.get(write.desired.id)?.replicas;
   const next = {
     start: valueAfter<number>(write, live, START_PATH) ?? 0,
     replicas: valueAfter<number>(write, live, REPLICAS_PATH) ?? write.replicas ?? remembered ?? 1,
@@ -126,16 +127,25 @@ function valueAfter<T>(
   return valueAt<T>(body, ...path) ?? (removed ? undefined : valueAt<T>(live, ...path));
 }
 
-/** To put back an unchanged manifest that someone else has scaled is a heal, even during a deploy. */
-function isAskedByGit({ purpose, owned }: PlanContext, write: Write): boolean {
-  if (purpose === 'rollback' || purpose === 'drift') return false;
+/** Undoing someone else's scale-up is a heal, even during a deploy, unless git has changed the range too. */
+async function isAskedByGit(
+  { policy, inventory, earlierBodies }: PlanContext,
+  write: Write,
+): Promise<boolean> {
+  if (!policy.fromGit) return false;
+  const { id, hash, body } = write.desired;
   const live = liveOf(write);
-  if (!live || owned.get(write.desired.id)?.wrote !== write.desired.hash) return true;
-  return [REPLICAS_PATH, START_PATH].every(
+  const wasScaledByOthers = [REPLICAS_PATH, START_PATH].some(
     (path) =>
-      valueAt(live, ...path) === valueAfter(write, live, path) ||
-      ownersAt(live, path, otherEntries(live)).length === 0,
+      live &&
+      valueAt(live, ...path) !== valueAfter(write, live, path) &&
+      ownersAt(live, path, otherEntries(live)).length > 0,
   );
+  if (!wasScaledByOthers) return true;
+  if (inventory.get(id)?.wrote === hash) return false;
+  // The newest stored release may be this one, if an earlier run recorded it.
+  const previous = (await earlierBodies(id)).findLast((earlier) => !isDeepStrictEqual(earlier, body));
+  return !previous || !isDeepStrictEqual(rangeOf(previous), rangeOf(body));
 }
 
 /** The same write, planned again with the range that keeps every pod. */
@@ -151,7 +161,7 @@ async function withRange(
   if (keep.start !== next.start) spec.ordinals = { start: keep.start };
   if (keep.start === 0) delete spec.ordinals;
   if (!write.before) return { ...write, body, provisional: true };
-  const verdict = await judge(context, { ...desired, body });
+  const verdict = await decideWithDryRun(context, { ...desired, body });
   if (verdict.kind === 'refused') throw new Failure(verdict.problems);
   return verdict.kind === 'write' ? { ...verdict.write, desired, provisional: true } : undefined;
 }
@@ -176,7 +186,7 @@ async function pvcsOf(
   ordinals: number[],
 ): Promise<ObjectRef[]> {
   const existing = new Map<string, ObjectRef>();
-  await scan(cluster, CLAIMS, { namespaces: [ref.namespace] }, (pvc) => {
+  await scan(cluster, PVCS, { namespaces: [ref.namespace] }, (pvc) => {
     if (pvc.metadata.namespace === ref.namespace) existing.set(pvc.metadata.name, refOf(pvc));
   });
   return ordinals.flatMap((ordinal) =>

@@ -1,24 +1,24 @@
-import { ApiError } from '../cluster/errors.ts';
-import { scan } from '../cluster/scan.ts';
-import { outsideGrant } from '../config/grant.ts';
-import { APP_LABEL } from '../object/names.ts';
-import type { Problem } from '../object/problem.ts';
-import { bareRef, idOf, refOf } from '../object/ref.ts';
-import type { KubeObject, ObjectRef } from '../object/types.ts';
-import type { Owned } from '../release/types.ts';
-import { traitsOf } from '../render/marks.ts';
-import { ownerOf } from './claims.ts';
-import type { PlanContext } from './work.ts';
+import { outsideScope } from '../config/scope.ts';
+import { traitsOf } from '../core/annotations.ts';
+import { APP_LABEL } from '../core/names.ts';
+import type { Problem } from '../core/problem.ts';
+import { bareRef, idOf, refOf } from '../core/ref.ts';
+import type { KubeObject, ObjectRef } from '../core/types.ts';
+import { ApiError } from '../kube/errors.ts';
+import { scan } from '../kube/scan.ts';
+import type { InventoryEntry } from '../store/inventory.ts';
+import { ownerOf } from './ownership-checks.ts';
+import type { PlanContext } from './types.ts';
 
 const STRAY = "it has the app's annotation, but was not in its record";
 
 export interface Strays {
   /** Inventory entries for the objects. */
-  entries: Owned[];
+  entries: InventoryEntry[];
   warnings: Problem[];
 }
 
-export function untracked(stray: Owned): Problem {
+export function untracked(stray: InventoryEntry): Problem {
   return { step: 'plan', object: bareRef(stray), cause: STRAY, remedy: 'Deploy the app again.' };
 }
 
@@ -39,18 +39,18 @@ export async function straysAfterRestore(
  * They exist if the record was lost, or if it or they were restored from a backup.
  */
 export async function findStrays(context: PlanContext, rendered: ObjectRef[]): Promise<Strays> {
-  const { cluster, app, owned, grant } = context;
+  const { cluster, app, inventory, scope } = context;
   const renderedIds = new Set(rendered.map(idOf));
   const homes = new Set([
     app.namespace,
-    ...[...rendered, ...owned.values()].flatMap((ref) => ref.namespace ?? []),
+    ...[...rendered, ...inventory.values()].flatMap((ref) => ref.namespace ?? []),
   ]);
   const labelSelector = `${APP_LABEL}=${app.name}`;
-  const found = new Map<string, Owned>();
+  const found = new Map<string, InventoryEntry>();
   const take = (live: KubeObject): void => {
     const ref = refOf(live);
     const id = idOf(ref);
-    if (renderedIds.has(id) || owned.has(id) || ownerOf(live) !== app.name || outsideGrant(grant, ref))
+    if (renderedIds.has(id) || inventory.has(id) || ownerOf(live) !== app.name || outsideScope(scope, ref))
       return;
     found.set(id, { ...ref, uid: live.metadata.uid, ...(traitsOf(live).hook && { hook: true }) });
   };

@@ -1,11 +1,11 @@
-import { groupKind, idOf } from '../object/ref.ts';
-import type { Owned } from '../release/types.ts';
+import { groupKind, idOf } from '../core/ref.ts';
+import type { InventoryEntry } from '../store/inventory.ts';
 import { kindsLeftUnserved } from './place.ts';
 import type { Pruning } from './prune.ts';
-import type { Desired } from './work.ts';
+import type { Desired } from './types.ts';
 
 /** Keeps the objects that cannot be deleted, because this deploy first leaves their CRD with no served version. */
-export function keepUnreachable(pruning: Pruning, dropped: Owned[], desired: Desired[]): void {
+export function keepUnreachable(pruning: Pruning, dropped: InventoryEntry[], desired: Desired[]): void {
   if (pruning.removals.length === 0) return;
   const unserved = kindsLeftUnserved(desired.map(({ body }) => body));
   const ids = new Set(

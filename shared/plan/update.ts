@@ -1,26 +1,27 @@
-import type { ApiError } from '../cluster/errors.ts';
-import { mergePatch } from '../object/merge-patch.ts';
-import { Failure, type Problem } from '../object/problem.ts';
-import type { FieldPath, KubeObject, ManagedFieldsEntry } from '../object/types.ts';
-import { isSecret } from '../report/scrub.ts';
-import { outdatedDerivations } from './derived.ts';
+import { mergePatch } from '../core/merge-patch.ts';
+import { Failure, type Problem } from '../core/problem.ts';
+import { isSecret } from '../core/scrub.ts';
+import type { FieldPath, KubeObject, ManagedFieldsEntry } from '../core/types.ts';
+import type { ApiError } from '../kube/errors.ts';
+import { rejectionOf } from '../kube/rejection.ts';
+import { applyManifest, emptiedMaps, isRefusedNull } from '../kube/ssa/apply.ts';
+import { outdatedDerivations } from '../kube/ssa/derived.ts';
+import { differences, overlay, without } from '../kube/ssa/diff.ts';
+import { faultAsNew, isServerVerdict } from '../kube/ssa/dry-run.ts';
+import { isIn, locate, outermost, overlap, type Member } from '../kube/ssa/fieldset.ts';
+import { droppedByManifest, lackedByManifest, leftByTools } from '../kube/ssa/leftovers.ts';
+import { guarded } from '../kube/ssa/preconditions.ts';
+import { staleFields } from '../kube/ssa/stale.ts';
 import { additionsTo } from './additions.ts';
-import { differences, overlay, without } from './diff.ts';
-import { isIn, locate, outermost, overlap, type Member } from './fieldset.ts';
+import { isFinal, notTried } from './dry-run-refusals.ts';
 import { ignoredPaths } from './ignore.ts';
 import { cannotChange, frozenFields, immutableCauses, irreplaceable } from './immutable.ts';
-import { droppedByManifest, lackedByManifest, leftByTools } from './leftovers.ts';
-import { applyManifest, emptiedMaps, isRefusedNull } from './nulls.ts';
-import { guarded } from './preconditions.ts';
-import { rejectionOf } from './rejection.ts';
 import { droppedButShared } from './restored.ts';
-import { staleFields } from './stale.ts';
-import { faultAsNew, isFinal, isVerdict, notTried } from './trial.ts';
+import type { Desired, PlanContext } from './types.ts';
 import { isConversionFault, movedTo, unservedVersions, versionsIn } from './versions.ts';
-import type { Desired, PlanContext } from './work.ts';
 
 /** What a dry run, or failing that an estimate, says the object becomes. */
-export interface Outcome {
+export interface DryRunResult {
   after: KubeObject;
   seize: Member[];
   /** Why it must be deleted and created again. */
@@ -35,16 +36,16 @@ export interface Outcome {
 }
 
 /** Asks the server what an update would do, and finds a way round a refusal. It throws if there is none. */
-export async function tryOut(
+export async function tryUpdate(
   context: PlanContext,
   desired: Desired,
   live: KubeObject,
   body: KubeObject,
   isFormer: (entry: ManagedFieldsEntry) => boolean,
-): Promise<Outcome> {
+): Promise<DryRunResult> {
   try {
     const { after, outdated } = await dryRun(context, desired, live, body);
-    const added = context.purpose === 'drift' ? additionsTo(context, after) : [];
+    const added = context.policy.removesAdditions ? additionsTo(context, after) : [];
     const seize = outermost([
       ...(await droppedButShared(context, desired, live, after)),
       ...leftByTools(after, isFormer),
@@ -53,12 +54,11 @@ export async function tryOut(
     ]);
     return { after, seize, outdated };
   } catch (error) {
-    if (!isVerdict(error)) throw error;
+    if (!isServerVerdict(error)) throw error;
     const ignored = ignoredPaths(context, desired, live);
-    const lacked =
-      context.purpose === 'drift'
-        ? additionsTo(context, live, (member) => !isIn(body, member))
-        : lackedByManifest(live, body, isFormer);
+    const lacked = context.policy.removesAdditions
+      ? additionsTo(context, live, (member) => !isIn(body, member))
+      : lackedByManifest(live, body, isFormer);
     const shared = await droppedButShared(context, desired, live);
     const abandoned = outermost([...lacked, ...shared]).filter((member) => {
       const path = locate(live, member);
@@ -73,7 +73,7 @@ async function dryRun(
   desired: Desired,
   live: KubeObject,
   body: KubeObject,
-): Promise<Pick<Outcome, 'after' | 'outdated'>> {
+): Promise<Pick<DryRunResult, 'after' | 'outdated'>> {
   const precise = guarded(body, { uid: live.metadata.uid });
   try {
     const after = await applyManifest(cluster, desired.resource, precise, { dryRun: true });
@@ -95,7 +95,7 @@ async function dryRun(
   }
 }
 
-/** What an apply would leave, by our own reckoning. */
+/** Our own estimate of what an apply would leave. */
 function estimate(live: KubeObject, body: KubeObject, desired: Desired): KubeObject {
   const merged = overlay(live, body);
   const dropped = droppedByManifest(live, desired.body).map((member) => locate(merged, member));
@@ -112,7 +112,7 @@ async function afterRefusal(
   body: KubeObject,
   error: ApiError,
   abandoned: Member[],
-): Promise<Outcome> {
+): Promise<DryRunResult> {
   const after = estimate(live, body, desired);
   const frozen = immutableCauses(error);
   const emptied = emptiedMaps(live, body, error);
@@ -131,7 +131,7 @@ async function afterRefusal(
     return { after, seize: [], replace: await replacementFor(context, desired, live, fields) };
   }
   // The stale fields are taken away before the apply, so the manifest must be known to be valid.
-  const fault = await faultAsNew(context, desired);
+  const fault = await faultAsNew(context.cluster, desired);
   if (fault) throw new Failure(rejectionOf(desired, fault, 'plan'));
   return { after, seize: stale, emptied, repair: true };
 }
@@ -144,7 +144,7 @@ export async function replacementFor(
   fields: string[],
 ): Promise<string> {
   // The old object is deleted first, so the new one must be known to be valid.
-  const fault = await faultAsNew(context, desired);
+  const fault = await faultAsNew(context.cluster, desired);
   const remedy = await irreplaceable(context, desired, live);
   const problems = [
     ...(remedy ? [cannotChange(desired, fields, remedy)] : []),
@@ -155,6 +155,6 @@ export async function replacementFor(
 }
 
 /** Healing leaves the keys that people added to a Secret. */
-export function isSpared({ purpose }: PlanContext, live: KubeObject, path: FieldPath): boolean {
-  return purpose === 'drift' && isSecret(live) && path[0] === 'data';
+export function isSpared({ policy }: PlanContext, live: KubeObject, path: FieldPath): boolean {
+  return policy.removesAdditions && isSecret(live) && path[0] === 'data';
 }

@@ -1,8 +1,8 @@
-import type { Discovery } from '../cluster/discovery.ts';
-import { hasStatus } from '../cluster/errors.ts';
-import { refOf } from '../object/ref.ts';
-import type { KubeObject, ManagedFieldsEntry } from '../object/types.ts';
-import { membersOf, setOf } from './fieldset.ts';
+import { refOf } from '../core/ref.ts';
+import type { KubeObject, ManagedFieldsEntry } from '../core/types.ts';
+import type { Discovery } from '../kube/discovery.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { membersOf, setOf } from '../kube/ssa/fieldset.ts';
 
 // Each `managedFields` entry names an API version, and an apply converts the object to every one of them. It
 // fails if a CRD has dropped that version (kubernetes/kubernetes#111937), or if the object has a field which

@@ -1,15 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isMap, valueAt } from '../object/json.ts';
-import type { Problem } from '../object/problem.ts';
-import { quantity } from '../object/quantity.ts';
-import type { FieldPath } from '../object/types.ts';
-import { showValue } from '../report/fields.ts';
-import { pathText } from './diff.ts';
+import { isMap, valueAt } from '../core/json.ts';
+import type { Problem } from '../core/problem.ts';
+import { quantity } from '../core/quantity.ts';
+import { showValue } from '../core/show-value.ts';
+import type { FieldPath } from '../core/types.ts';
+import { pathText } from '../kube/ssa/diff.ts';
 
 export const SIZE = ['spec', 'resources', 'requests', 'storage'] as const;
 const MODES = ['spec', 'accessModes'] as const;
 
-/** What a claim keeps for life, and how to spell each so that equal values compare equal. */
+/** What a PVC keeps for life, and how to spell each so that equal values compare equal. */
 const FIXED: [FieldPath, (value: unknown) => unknown][] = [
   [MODES, (modes) => (Array.isArray(modes) ? modes.toSorted() : modes)],
   [['spec', 'resources', 'limits', 'storage'], quantity],
@@ -19,7 +19,7 @@ const FIXED: [FieldPath, (value: unknown) => unknown][] = [
   [['spec', 'volumeMode'], (mode) => mode ?? 'Filesystem'],
 ];
 
-export interface ClaimRules {
+export interface PvcRules {
   /** Whether we set this field before, so that leaving it out is a change. The cluster fills in the others. */
   wasOurs: (path: FieldPath) => boolean;
   /** Take the live size in place of a smaller one, rather than refuse. */
@@ -27,19 +27,19 @@ export interface ClaimRules {
 }
 
 /**
- * Compares a claim, or a claim template, with its live self. It gives what cannot be done, and respells
+ * Compares a PVC, or a PVC template, with its live self. It gives what cannot be done, and respells
  * `wanted` in place where the two agree in all but spelling.
  */
-export function reconcileClaim(
+export function reconcilePvc(
   wanted: unknown,
   live: unknown,
-  { wasOurs, keepSize }: ClaimRules,
+  { wasOurs, keepSize }: PvcRules,
 ): { field: FieldPath; problem: Problem }[] {
   const refusal = (field: FieldPath, verb: string): { field: FieldPath; problem: Problem } => {
-    const [from, to] = [live, wanted].map((claim) => valueAt(claim, ...field));
+    const [from, to] = [live, wanted].map((pvc) => valueAt(pvc, ...field));
     const values = [from, to].map((value) => (value === undefined ? 'unset' : showValue(value)));
-    const cause = `${pathText(field)} of a claim cannot ${verb} (from ${values[0]} to ${values[1]})`;
-    const remedy = 'Put the old value back, or add a claim with a new name and move the data.';
+    const cause = `${pathText(field)} of a PVC cannot ${verb} (from ${values[0]} to ${values[1]})`;
+    const remedy = 'Put the old value back, or add a PVC with a new name and move the data.';
     return { field, problem: { step: 'plan', cause, remedy } };
   };
   const takeLive = (path: FieldPath): void => {

@@ -1,9 +1,9 @@
-import { valueAt } from '../object/json.ts';
-import { problemAt, type Problem } from '../object/problem.ts';
-import type { Manifest } from '../object/types.ts';
+import { DECRYPT_ANNOTATION, traitsOf } from '../core/annotations.ts';
+import { valueAt } from '../core/json.ts';
+import { problemAt, type Problem } from '../core/problem.ts';
+import type { Manifest } from '../core/types.ts';
+import { CIPHERTEXT } from '../source/layout.ts';
 import { findText } from './find-text.ts';
-import { CIPHERTEXT } from './layout.ts';
-import { DECRYPT_ANNOTATION, traitsOf } from './marks.ts';
 
 /** More than the prefix alone, which a policy or a description may well mention. */
 const ENCRYPTED_VALUE = /ENC\[AES256_GCM,data:[\w+/=\\]*[,\]]/;

@@ -1,5 +1,5 @@
-import { isMap } from '../object/json.ts';
-import type { FieldPath } from '../object/types.ts';
+import { isMap } from '../core/json.ts';
+import type { FieldPath } from '../core/types.ts';
 
 /** The path of the first string within a value that passes a test. */
 export function findText(value: unknown, test: (text: string) => boolean): FieldPath | undefined {

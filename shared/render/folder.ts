@@ -1,8 +1,14 @@
-import { Failure, type Problem } from '../object/problem.ts';
+import { LIMITS } from '../core/limits.ts';
+import { Failure, type Problem } from '../core/problem.ts';
 import { fileProblem, filesAt, type SourceFile } from '../source/files.ts';
-import { LIMITS } from '../source/limits.ts';
+import {
+  CHART_FILE,
+  CONFIG_FILES,
+  KUSTOMIZATION_FILES,
+  leavesOut,
+  mayHoldManifests,
+} from '../source/layout.ts';
 import { ancestorsOf, childOf, isWithin, nameIn, parentOf } from '../source/paths.ts';
-import { CHART_FILE, CONFIG_FILES, KUSTOMIZATION_FILES, leavesOut, mayHoldManifests } from './layout.ts';
 import { readPlain } from './plain.ts';
 import { absorb, emptyReading, type Reading } from './reading.ts';
 import type { Rendered, RenderRequest } from './types.ts';

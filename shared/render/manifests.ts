@@ -1,10 +1,10 @@
 import type { Fault } from '../config/issues.ts';
-import { isMap } from '../object/json.ts';
-import { Failure, type Problem } from '../object/problem.ts';
-import { refOf } from '../object/ref.ts';
-import type { FieldPath, KubeObject, Manifest } from '../object/types.ts';
-import { LIMITS } from '../source/limits.ts';
-import type { YamlDocument } from './yaml.ts';
+import { isMap } from '../core/json.ts';
+import { LIMITS } from '../core/limits.ts';
+import { Failure, type Problem } from '../core/problem.ts';
+import { refOf } from '../core/ref.ts';
+import type { FieldPath, KubeObject, Manifest } from '../core/types.ts';
+import type { YamlDocument } from '../core/yaml/read.ts';
 
 /** The objects of a file's documents, with Lists opened. Throws if any document is not an object. */
 export function manifestsOf(documents: YamlDocument[], file: string): Manifest[] {

@@ -1,13 +1,13 @@
-import { isMap } from '../object/json.ts';
-import { Failure } from '../object/problem.ts';
+import { isMap } from '../core/json.ts';
+import { LIMITS } from '../core/limits.ts';
+import { Failure } from '../core/problem.ts';
+import { Budget } from '../core/yaml/budget.ts';
+import { readLastWins, refuseRepeats, type YamlDocument } from '../core/yaml/read.ts';
 import { fileProblem, readFiles, textOf, type SourceFile } from '../source/files.ts';
-import { LIMITS } from '../source/limits.ts';
-import { CIPHERTEXT } from './layout.ts';
+import { CIPHERTEXT } from '../source/layout.ts';
 import { looksLikeManifest, manifestsOf } from './manifests.ts';
 import { absorb, emptyReading, type Reading } from './reading.ts';
 import type { RenderRequest } from './types.ts';
-import { readLastWins, refuseRepeats, type YamlDocument } from './yaml.ts';
-import { Budget } from './yaml/budget.ts';
 
 /** Tools whose own settings have the shape of a Kubernetes object, though no cluster serves them. */
 const TOOL_SETTINGS =

@@ -1,4 +1,4 @@
-import type { Problem } from '../object/problem.ts';
+import type { Problem } from '../core/problem.ts';
 import type { Rendered } from './types.ts';
 
 /** A render under way: what could be read, and the problems of the rest, so that all are reported together. */

@@ -1,13 +1,13 @@
-import { Failure } from '../object/problem.ts';
-import { groupOf } from '../object/ref.ts';
-import type { Manifest } from '../object/types.ts';
-import { formatCount } from '../report/numbers.ts';
-import { Scrubber } from '../report/scrub.ts';
-import { LIMITS } from '../source/limits.ts';
+import { annotationProblems } from '../core/annotations.ts';
+import { LIMITS } from '../core/limits.ts';
+import { formatCount } from '../core/numbers.ts';
+import { Failure } from '../core/problem.ts';
+import { groupOf } from '../core/ref.ts';
+import { Scrubber } from '../core/scrub.ts';
+import type { Manifest } from '../core/types.ts';
 import { showing, showingFailure } from '../source/shown.ts';
 import { ciphertextIn } from './ciphertext.ts';
 import { build } from './folder.ts';
-import { markProblems } from './marks.ts';
 import { absorb, type Reading } from './reading.ts';
 import type { Rendered, RenderRequest } from './types.ts';
 
@@ -18,7 +18,7 @@ export function renderApp(request: RenderRequest): Promise<Rendered> {
     refuseTooMany(reading, request);
     if (request.app.postBuild) await (await import('./substitute/index.ts')).substitute(reading, request);
     for (const manifest of reading.manifests) {
-      const { errors, warnings } = markProblems(manifest);
+      const { errors, warnings } = annotationProblems(manifest);
       absorb(reading, { problems: [...errors, ...ciphertextIn(manifest)], warnings });
     }
     if (reading.manifests.some(isOurs)) await expandApplications(reading);

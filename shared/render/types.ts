@@ -1,8 +1,9 @@
-import type { Cluster } from '../cluster/cluster.ts';
 import type { App } from '../config/app.ts';
-import type { Grant } from '../config/grant.ts';
-import type { Problem } from '../object/problem.ts';
-import type { KubeObject, Manifest } from '../object/types.ts';
+import type { Inputs } from '../config/inputs.ts';
+import type { Scope } from '../config/scope.ts';
+import type { Problem } from '../core/problem.ts';
+import type { KubeObject, Manifest } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
 import type { Source } from '../source/source.ts';
 
 export interface Login {
@@ -34,7 +35,7 @@ export interface RenderRequest {
   source: Source;
   app: App;
   access: RenderAccess;
-  grant: Grant;
+  scope: Scope;
   /** For capabilities, `lookup` and `substituteFrom`. Absent when `pilotboat render` has no cluster. */
   cluster?: Cluster;
   /** Whether the app has had no healthy release yet. Only a chart asks. */
@@ -43,14 +44,6 @@ export interface RenderRequest {
   isSensitive?: (live: KubeObject) => Promise<boolean>;
   /** The code is unmerged: decrypt nothing, and mask what is read from Secrets and sensitive objects. */
   review?: boolean;
-}
-
-/** What a render read, so that a later push can tell that it need not render. */
-export interface Inputs {
-  /** Files, or folders taken whole. Under a folder marked `manifestsOnly`, only YAML, JSON and links count. */
-  paths: { path: string; manifestsOnly?: true; except?: string[] }[];
-  /** It also read something that a commit does not pin, such as a branch of a remote base. */
-  unpinned?: true;
 }
 
 export interface Rendered {

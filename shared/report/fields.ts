@@ -1,5 +1,5 @@
-import { isMap } from '../object/json.ts';
-import type { FieldChange } from '../plan/types.ts';
+import type { FieldChange } from '../core/changes.ts';
+import { oneLine, showValue } from '../core/show-value.ts';
 
 /** Lines of a multi-line text that are shown around the part that changed. */
 const CONTEXT_LINES = 2;
@@ -14,21 +14,6 @@ export function fieldLines(fields: FieldChange[]): string[] {
       value === undefined ? [] : [`${sign} ${oneLine(path)}: ${hidden ? String(value) : showValue(value)}`];
     return [...side('-', from), ...side('+', to)];
   });
-}
-
-/** A value on one line. A string is bare unless it could be taken for something else. */
-export function showValue(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(showValue).join(', ')}]`;
-  if (isMap(value)) {
-    const entries = Object.entries(value).map(([key, item]) => `${oneLine(key)}: ${showValue(item)}`);
-    return `{${entries.join(', ')}}`;
-  }
-  const bare = typeof value === 'string' && /^(?!true$|false$|null$|[\d.]+$)[\w/][\w./:@=+-]*$/.test(value);
-  return bare ? value : JSON.stringify(value);
-}
-
-function oneLine(text: string): string {
-  return text.replace(/[\r\n]/g, ' ');
 }
 
 // One hunk, from the first line that differs to the last: linear, however large the text is.

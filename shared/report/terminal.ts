@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import { describeProblem, type Problem } from '../object/problem.ts';
+import { describeProblem, type Problem } from '../core/problem.ts';
 
 /** Makes users' text safe for a terminal: control characters, which could move the cursor, are escaped. */
 export function plain(text: string): string {

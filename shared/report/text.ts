@@ -1,11 +1,13 @@
-import { formatDuration } from '../config/duration.ts';
-import type { AppPlan, AppResult, Outcome } from '../deploy/types.ts';
-import type { AppDrift, DriftedField } from '../drift/types.ts';
+import type { Action, Change } from '../core/changes.ts';
+import { formatDuration } from '../core/duration.ts';
+import { count } from '../core/numbers.ts';
+import type { Problem } from '../core/problem.ts';
+import { nameOf } from '../core/ref.ts';
+import type { AppPlan, AppResult, Outcome } from '../core/result.ts';
+import { showValue } from '../core/show-value.ts';
 import { countUnverified, describeUnverified } from '../health/unverified.ts';
-import type { Problem } from '../object/problem.ts';
-import { nameOf } from '../object/ref.ts';
-import type { Action, Change } from '../plan/types.ts';
-import { fieldLines, showValue } from './fields.ts';
+import type { AppDrift, DriftedField } from '../ops/drift/types.ts';
+import { fieldLines } from './fields.ts';
 import { paint, plain, problemLines } from './terminal.ts';
 
 // Plans, results and drift, for a terminal.
@@ -25,7 +27,7 @@ const OUTCOMES: Record<Outcome, [string, Colour]> = {
   healthy: ['is healthy', 'green'],
   applied: ['is applied, with no wait for health', 'green'],
   deleted: ['is deleted', 'green'],
-  held: ['is held, and was skipped', 'yellow'],
+  held: ['is suspended, pinned or deleted, and was skipped', 'yellow'],
   pending: ['was interrupted. Run the command again to go on', 'yellow'],
   blocked: ['was not deployed', 'red'],
   failed: ['failed', 'red'],
@@ -81,11 +83,11 @@ export function resultLines({
 }
 
 export function driftLines({ app, outcome, reason, release, objects }: AppDrift): string[] {
-  const count = `${objects.length} object${objects.length === 1 ? '' : 's'}`;
+  const counted = count(objects.length, 'object');
   const verdicts: Record<AppDrift['outcome'], string> = {
     clean: paint('green', `no drift from release ${release}`),
-    healed: paint('green', `healed ${count}`),
-    drifted: paint('yellow', `${count} drifted from release ${release}`),
+    healed: paint('green', `healed ${counted}`),
+    drifted: paint('yellow', `${counted} drifted from release ${release}`),
     unchecked: paint('yellow', `not checked, because ${plain(reason ?? '')}`),
     skipped: `skipped, because ${plain(reason ?? '')}`,
     failed: paint('red', 'could not be checked in full'),

@@ -1,6 +1,6 @@
-import { Failure, type Problem } from '../object/problem.ts';
-import { formatBytes, formatCount } from '../report/numbers.ts';
-import { LIMITS } from './limits.ts';
+import { LIMITS } from '../core/limits.ts';
+import { formatBytes, formatCount } from '../core/numbers.ts';
+import { Failure, type Problem } from '../core/problem.ts';
 import { below, byPath, childOf, isWithin, parentOf, resolveIn } from './paths.ts';
 import type { Source } from './source.ts';
 

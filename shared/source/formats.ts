@@ -1,8 +1,8 @@
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { crc32, gunzip } from 'node:zlib';
-import { formatBytes, formatCount } from '../report/numbers.ts';
-import { LIMITS } from './limits.ts';
+import { LIMITS } from '../core/limits.ts';
+import { formatBytes, formatCount } from '../core/numbers.ts';
 
 /** What an archive holds, under the name that it gives. The bytes of either kind of link are its target. */
 export interface Item {
@@ -12,7 +12,7 @@ export interface Item {
 }
 
 /** Why an archive is refused, in words that follow its name. Any other error means that it is damaged. */
-export class Refusal extends Error {}
+export class ArchiveRefusal extends Error {}
 
 const BLOCK = 512;
 const UNIX_TYPE = 0o170000;
@@ -39,7 +39,7 @@ export async function readTarGz(bytes: Buffer): Promise<Item[]> {
       items.push({ name, type: type === 'Link' ? 'hard link' : 'link', bytes: Buffer.from(linkpath) });
     else if (type === 'File' || type === 'OldFile' || type === 'ContiguousFile')
       items.push({ name, type: 'file', bytes: tar.subarray(parser.offset, parser.offset + size) });
-    else throw new Refusal(`holds ${name}, which is not a file, a folder or a link (${type})`);
+    else throw new ArchiveRefusal(`holds ${name}, which is not a file, a folder or a link (${type})`);
   }
   // The parser takes a tar that stops between two files as whole. A whole one ends in empty blocks.
   if (tar.length < parser.position + BLOCK) throw new Error('its tar has no end');
@@ -56,8 +56,8 @@ export async function readZip(bytes: Buffer): Promise<Item[]> {
     const name = entry.fileNameRaw.toString();
     checkItem(name, entry.uncompressedSize, zip.entriesRead);
     if ((total += entry.uncompressedSize) > LIMITS.unpackedBytes) throw unpacksTooLarge();
-    if (entry.isEncrypted()) throw new Refusal('needs a password');
-    // No checksum covers a name, but it is written twice.
+    if (entry.isEncrypted()) throw new ArchiveRefusal('needs a password');
+    // No checksum covers a file's name, but a zip stores it twice, so the two are compared.
     const { fileName } = await zip.readLocalFileHeaderPromise(entry);
     if (!fileName.equals(entry.fileNameRaw))
       throw new Error(`the name ${name} is not the same in both its places`);
@@ -76,17 +76,17 @@ export async function readZip(bytes: Buffer): Promise<Item[]> {
 
 function checkItem(name: string, size: number, count: number): void {
   if (count > LIMITS.files)
-    throw new Refusal(`holds more than ${formatCount(LIMITS.files)} files, which is the limit`);
+    throw new ArchiveRefusal(`holds more than ${formatCount(LIMITS.files)} files, which is the limit`);
   if (name.length > LIMITS.pathLength)
-    throw new Refusal(
+    throw new ArchiveRefusal(
       `holds a path longer than ${formatCount(LIMITS.pathLength)} characters, which is the limit`,
     );
   if (size > LIMITS.fileBytes)
-    throw new Refusal(
+    throw new ArchiveRefusal(
       `holds ${name}, which is larger than the limit of ${formatBytes(LIMITS.fileBytes)} for a file`,
     );
 }
 
-export function unpacksTooLarge(): Refusal {
-  return new Refusal(`unpacks to more than ${formatBytes(LIMITS.unpackedBytes)}, which is the limit`);
+export function unpacksTooLarge(): ArchiveRefusal {
+  return new ArchiveRefusal(`unpacks to more than ${formatBytes(LIMITS.unpackedBytes)}, which is the limit`);
 }

@@ -8,7 +8,7 @@ export function repositoryOf(folder: string): string | undefined {
 }
 
 /** The commit that a work tree has checked out. It reads git's files, because starting git takes longer. */
-export function headOf(repository: string): string | undefined {
+export function checkedOutCommit(repository: string): string | undefined {
   const dotGit = join(repository, '.git');
   // In a linked work tree or a submodule, .git is a file that names the real folder.
   const own = statSync(dotGit).isFile()

@@ -11,11 +11,11 @@ import {
   type Stats,
 } from 'node:fs';
 import { dirname, isAbsolute, join, parse, relative, resolve, sep } from 'node:path';
-import { Failure } from '../object/problem.ts';
-import { formatCount } from '../report/numbers.ts';
+import { LIMITS } from '../core/limits.ts';
+import { formatCount } from '../core/numbers.ts';
+import { Failure } from '../core/problem.ts';
 import { fileProblem, leavingLink, tooLarge, tooMuch } from './files.ts';
 import { repositoryOf } from './git.ts';
-import { LIMITS } from './limits.ts';
 import { ancestorsOf, byPath, childOf, isWithin, parentOf, resolveIn } from './paths.ts';
 import type { Entry, Source } from './source.ts';
 

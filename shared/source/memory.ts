@@ -3,11 +3,11 @@ import { listing } from './listing.ts';
 import type { Entry, Source } from './source.ts';
 
 /** An entry with its content. A link's is its target. */
-export interface Member extends Entry {
+export interface MemoryEntry extends Entry {
   bytes: Buffer;
 }
 
-export function memorySource(members: Member[]): Source {
+export function memorySource(members: MemoryEntry[]): Source {
   const list = listing(members.map(({ path, type }) => ({ path, type })));
   const contents = new Map(members.map(({ path, bytes }) => [path, bytes]));
   return {

@@ -1,8 +1,8 @@
 import { buffer } from 'node:stream/consumers';
-import { Failure } from '../object/problem.ts';
-import { formatBytes } from '../report/numbers.ts';
+import { LIMITS } from '../core/limits.ts';
+import { formatBytes } from '../core/numbers.ts';
+import { Failure } from '../core/problem.ts';
 import { filesAt, readFiles } from './files.ts';
-import { LIMITS } from './limits.ts';
 import { openLocal } from './local.ts';
 import { below, nameIn, SYSTEM_LITTER } from './paths.ts';
 import { showingFailure } from './shown.ts';
@@ -11,7 +11,7 @@ import { showingFailure } from './shown.ts';
 const WRAPPER = 'pilotboat-source';
 
 /** A folder or a file of this machine as an archive. A link is packed as what it leads to. */
-export async function pack(written: string, format: 'tar.gz' | 'zip' = 'tar.gz'): Promise<Buffer> {
+export async function packArchive(written: string, format: 'tar.gz' | 'zip' = 'tar.gz'): Promise<Buffer> {
   const { source, path } = openLocal(written);
   const members = await showingFailure(source, async () => {
     const unwanted = (at: string): boolean => SYSTEM_LITTER.test(at) || nameIn(at) === 'node_modules';

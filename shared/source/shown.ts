@@ -1,5 +1,5 @@
-import { Failure, type Problem } from '../object/problem.ts';
-import type { Origin } from '../object/types.ts';
+import { Failure, type Problem } from '../core/problem.ts';
+import type { Origin } from '../core/types.ts';
 import type { Source } from './source.ts';
 
 /** Rewrites the origins of problems or manifests to paths that the source's user can open. */

@@ -4,8 +4,8 @@ import { text } from 'node:stream/consumers';
 import { startCluster } from '../../sandbox/cluster/start.ts';
 import { Daemon } from '../../sandbox/daemon.ts';
 import { freePort, LOOPBACK } from '../../sandbox/ports.ts';
-import { Cluster } from '../../shared/cluster/cluster.ts';
-import { endpointFromFiles } from '../../shared/cluster/kubeconfig.ts';
+import { Cluster } from '../../shared/kube/cluster.ts';
+import { endpointFromFiles } from '../../shared/kube/kubeconfig.ts';
 import type { RunOptions, Sample, Workspace } from './workspace.ts';
 
 export interface ApiServer {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import { CONFIG_MAPS } from '../../shared/cluster/resources.ts';
-import { CHART_FILE, KUSTOMIZATION_FILES } from '../../shared/render/layout.ts';
+import { CONFIG_MAPS } from '../../shared/kube/resources.ts';
+import { CHART_FILE, KUSTOMIZATION_FILES } from '../../shared/source/layout.ts';
 import { withApiServer, type ApiServer } from './api-server.ts';
 import { changed, chartOf, filesOf, generate, kustomizationOf, type Fleet } from './fleet.ts';
 import { count, figure, median, spread, verdict, type AddRow } from './report.ts';

@@ -1,7 +1,7 @@
-import type { Cluster } from '../../shared/cluster/cluster.ts';
-import { apiVersionOf, type Resource } from '../../shared/cluster/discovery.ts';
-import { NAMESPACES } from '../../shared/cluster/resources.ts';
-import type { KubeObject } from '../../shared/object/types.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
+import type { Cluster } from '../../shared/kube/cluster.ts';
+import { apiVersionOf, type Resource } from '../../shared/kube/discovery.ts';
+import { NAMESPACES } from '../../shared/kube/resources.ts';
 import type { ApiServer } from './api-server.ts';
 import { changed, filesOf, imageOf, subjectOf, templateOf, type Fleet } from './fleet.ts';
 import { assertSameState } from './state.ts';

@@ -1,8 +1,8 @@
 import { buffer } from 'node:stream/consumers';
 import { create } from 'tar';
 import { UPLOAD_KEY } from '../../sandbox/settings.ts';
-import { statusKeyOf } from '../../shared/aws/contract.ts';
-import type { StatusFile } from '../../shared/jobs/status-file.ts';
+import { statusKeyOf } from '../../shared/providers/aws/contract.ts';
+import type { StatusFile } from '../../shared/providers/s3/status-file.ts';
 import { eventually } from '../support/eventually.ts';
 import { filesOf, generate, type Fleet } from './fleet.ts';
 import { nextChange, pushChange, type Rollout } from './rollout.ts';

@@ -1,5 +1,5 @@
-import type { KubeObject } from '../../shared/object/types.ts';
-import { writeYaml } from '../../shared/render/write.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
+import { writeYaml } from '../../shared/core/yaml/write.ts';
 
 export type Files = Record<string, string>;
 

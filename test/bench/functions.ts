@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { DELAY } from '../../sandbox/node/names.ts';
 import { ROOT } from '../../sandbox/paths.ts';
-import { writeYaml } from '../../shared/render/write.ts';
+import { writeYaml } from '../../shared/core/yaml/write.ts';
 import { measureEveryday, measurePlans, measureUploads, type Temperatures } from './events.ts';
 import { filesOf, generate, type Files, type Fleet } from './fleet.ts';
 import { count, figure, median, spread, verdict, type AddRow } from './report.ts';
@@ -124,7 +124,7 @@ async function manyApps({ options }: Bench, add: AddRow, system: System): Promis
   const first = await system.usage(true, () => system.deploy('many', repositories.many.files));
   const slices = first.calls.filter(({ name }) => name === 'deploy');
   const peak = peakOf(slices);
-  const measured = `${figure(secondsOf(first.result))} s, ${slices.length} ${slices.length === 1 ? 'slice' : 'slices'}, ${count(peak)} MB`;
+  const measured = `${figure(secondsOf(first.result))} s, ${slices.length} ${slices.length === 1 ? 'slice' : 'continuations'}, ${count(peak)} MB`;
   add(
     [
       `First deploy of ${apps}, with a time limit of ${SHORT_LIMIT_SECONDS} s, one run`,

@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../shared/object/types.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
 import type { Fleet } from './fleet.ts';
 import { PILOTBOAT, type Workspace } from './workspace.ts';
 

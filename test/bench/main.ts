@@ -1,7 +1,7 @@
 import { availableParallelism, cpus, loadavg, totalmem } from 'node:os';
 import { Argument, Command, InvalidArgumentError, Option } from 'commander';
 import { tool } from '../../sandbox/paths.ts';
-import { messageOf } from '../../shared/object/problem.ts';
+import { messageOf } from '../../shared/core/problem.ts';
 import { bill } from './bill.ts';
 import { commands } from './commands.ts';
 import { functions } from './functions.ts';

@@ -1,10 +1,10 @@
-import { Cluster } from '../../shared/cluster/cluster.ts';
-import { endpointFromFiles } from '../../shared/cluster/kubeconfig.ts';
-import { CONFIG_MAPS, PODS } from '../../shared/cluster/resources.ts';
-import { follow } from '../../shared/cluster/watch.ts';
-import type { Resource } from '../../shared/cluster/discovery.ts';
-import { SYSTEM_NAMESPACE } from '../../shared/object/names.ts';
-import type { KubeObject } from '../../shared/object/types.ts';
+import { SYSTEM_NAMESPACE } from '../../shared/core/names.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
+import { Cluster } from '../../shared/kube/cluster.ts';
+import type { Resource } from '../../shared/kube/discovery.ts';
+import { endpointFromFiles } from '../../shared/kube/kubeconfig.ts';
+import { CONFIG_MAPS, PODS } from '../../shared/kube/resources.ts';
+import { follow } from '../../shared/kube/watch.ts';
 import { changed, filesOf, imageOf, subjectOf, templateOf, type Fleet, type PodTemplate } from './fleet.ts';
 import type { Span, System } from './system.ts';
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import jsonPatch from 'fast-json-patch';
-import type { KubeObject } from '../../shared/object/types.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
 
 /** What each tool writes to say that an object is its own. */
 const MARK = /^(pilotboat\.dev\/|meta\.helm\.sh\/|app\.kubernetes\.io\/managed-by$)/;

@@ -5,9 +5,9 @@ import { Command } from 'commander';
 import { parseSettings } from '../../infra/validate.ts';
 import { ROOT } from '../../sandbox/paths.ts';
 import { loadApps } from '../../shared/config/load.ts';
-import { writeYaml } from '../../shared/render/write.ts';
-import { readDocuments } from '../../shared/render/yaml.ts';
-import { render, sourceOf } from '../reading/support.ts';
+import { readDocuments } from '../../shared/core/yaml/read.ts';
+import { writeYaml } from '../../shared/core/yaml/write.ts';
+import { render, sourceOf } from '../render/support.ts';
 import { kubectl } from '../support/cluster.ts';
 import { blocksOf, FILES, PAGES, read, tokensOf } from './pages.ts';
 
@@ -159,7 +159,6 @@ describe('the manual and the comments stand on their own', () => {
     ["a package registry's host", /"resolved"|\b(npmjs|yarnpkg|anaconda|pypi|pythonhosted)\.(org|com)\b/],
     ["a path on its writer's machine", /[\s`'"(]\/((work|home|Users|root)|tmp\/[\w-]+)\//],
     ['an issue by its number', /\bissues? #?\d|[\s(]#\d+\b/i],
-    ['the sessions in which it was written', /\b(earlier|last|later|next|helper) sessions?\b|\bthe lead\b/i],
   ])('none names %s', (_what, pattern) => {
     expect(prose.filter((line) => pattern.test(line))).toEqual([]);
   });

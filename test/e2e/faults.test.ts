@@ -1,13 +1,13 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
-import { MAX_RECEIVES } from '../../shared/aws/contract.ts';
-import { Lease } from '../../shared/release/lease.ts';
+import { MAX_RECEIVES } from '../../shared/providers/aws/contract.ts';
+import { Lease } from '../../shared/store/lease.ts';
 import { testCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { rateLimited } from '../support/sandbox.ts';
-import './scenarios/cleanup.ts';
 import { appFile, config, web } from './manifests.ts';
 import { alone, configure, theSandbox, type Scene } from './world.ts';
+import './scenarios/cleanup.ts';
 
 // A cluster that hangs up on everyone.
 const deaf = createServer((socket) => socket.destroy()).listen(0, '127.0.0.1');
@@ -72,7 +72,7 @@ const sent = ({ sandbox, name }: Scene) =>
     .map(({ input }) => JSON.parse(input.MessageBody!));
 
 alone(
-  'a long wait goes on through the queue in slices, on one check that shows all that was done',
+  'a long wait goes on through the queue in continuations, on one check that shows all that was done',
   async (scene) => {
     const { name } = scene;
     scene.sandbox.functions.deploy.timeout = 16;
@@ -95,7 +95,7 @@ alone(
   },
 );
 
-alone('a rollback goes on in slices too', async (scene) => {
+alone('a rollback goes on in continuations too', async (scene) => {
   const first = await scene.repo.push(gated(scene.name));
   await waiting(scene, first);
   await openGate(scene);
@@ -132,9 +132,9 @@ alone('a Re-run that dies is still a Re-run when it is tried again', async (scen
   await sandbox.functions.deploy.kill();
   await eventually(() => expect(sandbox.functions.deploy.running).toBe(0));
   await sandbox.expireVisibility();
-  // Nor does it turn into a push in a later slice.
+  // Nor does it turn into a push in a continuation.
   await eventually(() => expect(sent(scene).at(-1).hops).toBeGreaterThan(0));
-  await (lock as Lease).release();
+  await (lock as Lease).unlock();
   expect(await scene.check(second.head_sha, undefined, held)).toMatchObject({ conclusion: 'success' });
   expect(await scene.kubectl('get', 'cm/settings', '-o', 'jsonpath={.data.value}')).toBe('two');
 });

@@ -1,7 +1,7 @@
 // What follows a killed run need not be the same run again.
-import { asHook, job } from '../engine/objects.ts';
-import { SCENARIOS, settings } from './scenarios.ts';
+import { asHook, job } from '../support/objects.ts';
 import { killOn } from './faults.ts';
+import { SCENARIOS, settings } from './scenarios.ts';
 import { play } from './sequence.ts';
 import { Trial } from './trial.ts';
 

@@ -1,6 +1,6 @@
 // Answers and histories from which the engine could draw a wrong conclusion.
-import { annotated, asHook, job, statefulSet } from '../engine/objects.ts';
-import { changesOf } from '../engine/stage.ts';
+import { annotated, asHook, job, statefulSet } from '../support/objects.ts';
+import { changesOf } from '../support/stage.ts';
 import { killOn } from './faults.ts';
 import { password, settings } from './scenarios.ts';
 import { Trial } from './trial.ts';
@@ -23,7 +23,7 @@ test.concurrent.each(['GET', 'DELETE'])(
 );
 
 test.concurrent(
-  'an object that lost its marks to `kubectl replace` is not forgotten when it is dropped',
+  'an object that lost its annotations to `kubectl replace` is not forgotten when it is dropped',
   async () => {
     const trial = new Trial();
     await trial.deployed([settings('a', 1), settings('b', 1)]);

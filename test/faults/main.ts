@@ -83,8 +83,8 @@ try {
       killAtEveryWrite(name, 'after'),
     ]),
   );
-  const sliced = Object.keys(SCENARIOS).filter((name) => isPicked(`slices/${name}`));
-  await Promise.all(sliced.map((name) => attempt(`slices/${name}`, () => slicedRun(name))));
+  const sliced = Object.keys(SCENARIOS).filter((name) => isPicked(`continuations/${name}`));
+  await Promise.all(sliced.map((name) => attempt(`continuations/${name}`, () => slicedRun(name))));
   const seeds = Array.from({ length: runs }, (_, index) => seed + index);
   await Promise.all(seeds.map(seededRun));
   const removeWebhook = await installWebhook();
@@ -100,7 +100,7 @@ console.log(
   `${failed.length} failed, ${mishaps} mishaps were injected, and it took ${Math.round((Date.now() - started) / 1000)} s`,
 );
 for (const name of failed) {
-  const seeded = /^(kill|slices)/.test(name) ? '' : ` --seed ${name.split('/')[1]} --runs 1`;
+  const seeded = /^(kill|continuations)/.test(name) ? '' : ` --seed ${name.split('/')[1]} --runs 1`;
   console.log(`Replay: npm run faults -- --only ${name}${seeded}`);
 }
 process.exit(failed.length > 0 || passed.length === 0 ? 1 : 0);

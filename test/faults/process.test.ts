@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { asHook, claim, inWave, job } from '../engine/objects.ts';
 import { CLI, pilotboat } from '../support/cli.ts';
 import { startOwnCluster } from '../support/cluster.ts';
+import { asHook, claim, inWave, job } from '../support/objects.ts';
 import { killOn } from './faults.ts';
 import { settings, web } from './scenarios.ts';
 import { Trial } from './trial.ts';

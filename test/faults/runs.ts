@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isTransient } from '../../shared/cluster/errors.ts';
+import { isTransient } from '../../shared/kube/errors.ts';
 import { killAt, roll, weather } from './faults.ts';
 import { SCENARIOS } from './scenarios.ts';
 import { KILLED, Trial } from './trial.ts';
@@ -45,7 +45,7 @@ export async function weatheredRun(seed: number): Promise<string[]> {
 
 const MOST_SLICES = 300;
 
-/** Runs a scenario as a function with no time would: it pauses at each wait. Gives the number of slices. */
+/** Runs a scenario as a function with no time would: it pauses at each wait. Gives the number of continuations. */
 export async function slicedRun(scenario: string): Promise<number> {
   const trial = new Trial({ pushing: true });
   const { act, verify } = await SCENARIOS[scenario](trial);
@@ -60,7 +60,7 @@ export async function slicedRun(scenario: string): Promise<number> {
       return false;
     };
     if (await trial.run(pausing, onceLocked)) return verify().then(() => slices);
-    assert(slices < MOST_SLICES, 'its slices make no progress');
+    assert(slices < MOST_SLICES, 'its continuations make no progress');
     await trial.check();
     await sleep(100);
   }

@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { eventually } from '../support/eventually.ts';
 import {
   annotated,
   asHook,
@@ -12,9 +13,8 @@ import {
   replaceable,
   statefulSet,
   template,
-} from '../engine/objects.ts';
-import { errorsOf, type Stage } from '../engine/stage.ts';
-import { eventually } from '../support/eventually.ts';
+} from '../support/objects.ts';
+import { errorsOf, type Stage } from '../support/stage.ts';
 import { assertDeployed, refused, type Trial } from './trial.ts';
 import { keyOf } from './witness.ts';
 

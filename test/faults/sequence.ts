@@ -10,8 +10,8 @@ import {
   namespace,
   widget,
   widgetCrd,
-} from '../engine/objects.ts';
-import { errorsOf } from '../engine/stage.ts';
+} from '../support/objects.ts';
+import { errorsOf } from '../support/stage.ts';
 import { killAt } from './faults.ts';
 import { frozen, password, settings, web } from './scenarios.ts';
 import { assertDeployed, KILLED, refused, Trial } from './trial.ts';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { asHook, claim, job } from '../engine/objects.ts';
 import { pilotboat } from '../support/cli.ts';
 import { folder, writeFiles } from '../support/files.ts';
+import { asHook, claim, job } from '../support/objects.ts';
 import { MISHAPS, mishaps } from './faults.ts';
 import { frozen, settings } from './scenarios.ts';
 import { Trial } from './trial.ts';

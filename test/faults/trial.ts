@@ -1,15 +1,16 @@
 import assert from 'node:assert/strict';
-import type { KubeObject } from '../../shared/object/types.ts';
-import { Cluster } from '../../shared/cluster/cluster.ts';
-import { hasStatus } from '../../shared/cluster/errors.ts';
-import { endpointFromFiles } from '../../shared/cluster/kubeconfig.ts';
-import { CONFIG_MAPS, LEASES, SECRETS } from '../../shared/cluster/resources.ts';
-import { readRecord } from '../../shared/release/records.ts';
-import { object } from '../engine/objects.ts';
-import { Stage } from '../engine/stage.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
+import { Cluster } from '../../shared/kube/cluster.ts';
+import { hasStatus } from '../../shared/kube/errors.ts';
+import { endpointFromFiles } from '../../shared/kube/kubeconfig.ts';
+import { CONFIG_MAPS, LEASES, SECRETS } from '../../shared/kube/resources.ts';
+import { readRecord } from '../../shared/store/record-file.ts';
+import { unfinishedOf } from '../../shared/store/transitions.ts';
 import { kubectl, testCluster, testKubeconfig } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
+import { object } from '../support/objects.ts';
 import { startProxy, type Exchange, type Proxy } from '../support/proxy.ts';
+import { Stage } from '../support/stage.ts';
 import { keyOf, Witness } from './witness.ts';
 
 const SYSTEM = 'pilotboat-system';
@@ -135,7 +136,7 @@ export class Trial {
 
   async #assertAtRest(app: string) {
     const record = await readRecord(this.admin, app);
-    assert.equal(record.rollout, undefined, `${app} has an unfinished rollout`);
+    assert.equal(unfinishedOf(record), undefined, `${app} has an unfinished rollout`);
     assert.notEqual(record.attempt?.outcome, 'pending', `${app} has an unfinished attempt`);
     const labelSelector = `pilotboat.dev/release-of=${app}`;
     const { items } = await this.admin.list(SECRETS, {

@@ -1,5 +1,5 @@
-import { widget } from '../engine/objects.ts';
-import { Stage } from '../engine/stage.ts';
+import { widget } from '../support/objects.ts';
+import { Stage } from '../support/stage.ts';
 import { crdAt } from './safety/source.ts';
 
 test('one deploy adds a CRD version, stops serving the old one, and moves its object', async () => {

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import type { Cluster } from '../../shared/cluster/cluster.ts';
-import { readRecord } from '../../shared/release/records.ts';
+import type { Cluster } from '../../shared/kube/cluster.ts';
+import { readRecord } from '../../shared/store/record-file.ts';
 import type { Exchange } from '../support/proxy.ts';
 
 const HOLDS_DATA = /^(PersistentVolumeClaim|Namespace|CustomResourceDefinition)\//;
@@ -105,6 +105,8 @@ export class Witness {
   assertOnly(live, keys: string[]): void {
     const extra = [...live]
       .filter(([, { metadata }]) => this.#created.has(metadata.uid) && !metadata.deletionTimestamp)
+      // As in Helm, a hook's object is never pruned.
+      .filter(([, { metadata }]) => !metadata.annotations?.['pilotboat.dev/hook'])
       .map(([key]) => key)
       .filter((key) => !keys.includes(key) && !HOLDS_DATA.test(key));
     assert.deepEqual(extra, [], `${extra} should have been pruned`);

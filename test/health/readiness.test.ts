@@ -1,7 +1,8 @@
 import * as fc from 'fast-check';
-import { podSelectorOf, troubleOf } from '../../shared/health/pods.ts';
+import { refOf } from '../../shared/core/ref.ts';
+import { troubleOf } from '../../shared/health/pods.ts';
 import { hasHealth, healthOf } from '../../shared/health/readiness.ts';
-import { refOf } from '../../shared/object/ref.ts';
+import { podSelectorOf } from '../../shared/kube/selectors.ts';
 import { yaml } from './support.ts';
 
 const TYPES = {

@@ -1,8 +1,8 @@
-import { expressionProblem } from '../../shared/health/cel.ts';
+import { expressionProblem } from '../../shared/config/cel.ts';
+import { groupKind, refOf } from '../../shared/core/ref.ts';
 import { KNOWN_RULES } from '../../shared/health/known-rules.ts';
 import { healthOf } from '../../shared/health/readiness.ts';
 import { rulesFor } from '../../shared/health/rules.ts';
-import { groupKind, refOf } from '../../shared/object/ref.ts';
 import { yaml } from './support.ts';
 
 async function verdict(type, fields, own = []) {

@@ -1,7 +1,7 @@
+import { APP_LABEL } from '../../shared/core/names.ts';
+import { describeProblem } from '../../shared/core/problem.ts';
+import { refOf } from '../../shared/core/ref.ts';
 import { waitForHealth } from '../../shared/health/wait.ts';
-import { APP_LABEL } from '../../shared/object/names.ts';
-import { describeProblem } from '../../shared/object/problem.ts';
-import { refOf } from '../../shared/object/ref.ts';
 import { testCluster } from '../support/cluster.ts';
 import { newNamespace, put } from './support.ts';
 

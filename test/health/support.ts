@@ -1,8 +1,8 @@
-import { Cluster } from '../../shared/cluster/cluster.ts';
-import { NAMESPACES } from '../../shared/cluster/resources.ts';
-import { endpointFromFiles } from '../../shared/cluster/kubeconfig.ts';
-import { groupOf } from '../../shared/object/ref.ts';
-import { readDocuments } from '../../shared/render/yaml.ts';
+import { groupOf } from '../../shared/core/ref.ts';
+import { readDocuments } from '../../shared/core/yaml/read.ts';
+import { Cluster } from '../../shared/kube/cluster.ts';
+import { endpointFromFiles } from '../../shared/kube/kubeconfig.ts';
+import { NAMESPACES } from '../../shared/kube/resources.ts';
 import { afterFile } from '../support/cleanup.ts';
 import { testCluster, testKubeconfig, uniqueName } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';

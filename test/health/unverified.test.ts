@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { readStatus } from '../../shared/ops/status/status.ts';
 import { deployReport } from '../../shared/report/check/deploy.ts';
+import { appLines, overviewLines } from '../../shared/report/status.ts';
 import { resultLines } from '../../shared/report/text.ts';
-import { appLines, overviewLines } from '../../shared/status/lines.ts';
-import { readStatus } from '../../shared/status/status.ts';
-import { configMap, object } from '../engine/objects.ts';
-import { errorsOf, Stage } from '../engine/stage.ts';
 import { testCluster } from '../support/cluster.ts';
+import { configMap, object } from '../support/objects.ts';
+import { errorsOf, Stage } from '../support/stage.ts';
 import { defineKind } from './support.ts';
 
 const quickly = { timeoutMs: 1500 };

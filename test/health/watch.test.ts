@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import net from 'node:net';
-import { Cluster } from '../../shared/cluster/cluster.ts';
-import { endpointFromFiles } from '../../shared/cluster/kubeconfig.ts';
-import { CONFIG_MAPS } from '../../shared/cluster/resources.ts';
-import { follow } from '../../shared/cluster/watch.ts';
+import { refOf } from '../../shared/core/ref.ts';
 import { waitForHealth } from '../../shared/health/wait.ts';
-import { refOf } from '../../shared/object/ref.ts';
+import { Cluster } from '../../shared/kube/cluster.ts';
+import { endpointFromFiles } from '../../shared/kube/kubeconfig.ts';
+import { CONFIG_MAPS } from '../../shared/kube/resources.ts';
+import { follow } from '../../shared/kube/watch.ts';
 import { afterFile } from '../support/cleanup.ts';
 import { startOwnCluster, testCluster, testKubeconfig } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';

@@ -1,5 +1,5 @@
 import { DELAY } from '../../sandbox/node/names.ts';
-import { PODS } from '../../shared/cluster/resources.ts';
+import { PODS } from '../../shared/kube/resources.ts';
 import { testCluster, uniqueName } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
 import { job, newApp, podSpec, report, workload } from './subjects.ts';
@@ -176,7 +176,7 @@ test.concurrent('a bare Pod that is a hook must succeed, not merely be ready', a
 });
 
 test.concurrent(
-  'a claim blocks, unless its class binds on first use, which is found out with or without access to classes',
+  'a PVC blocks, unless its class binds on first use, which is found out with or without access to classes',
   async () => {
     const { app, write, wait } = await newApp();
     const late = uniqueName('late');

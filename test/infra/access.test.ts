@@ -8,12 +8,12 @@ import { SecretsManager } from '@aws-sdk/client-secrets-manager';
 import { parseSettings } from '../../infra/validate.ts';
 import { clientEnvironment } from '../../sandbox/aws/account.ts';
 import { Gateway } from '../../sandbox/aws/gateway.ts';
-import { renderAccess } from '../../shared/aws/access.ts';
-import { connect } from '../../shared/aws/cluster.ts';
-import { FRESH_MS, readGitHubCredentials, readSecret } from '../../shared/aws/secrets.ts';
-import { NAMESPACES } from '../../shared/cluster/resources.ts';
-import { checkTargets } from '../../shared/setup/check-clusters.ts';
-import { S3Object } from '../../shared/source/s3.ts';
+import { checkTargets } from '../../shared/jobs/diagnose-clusters.ts';
+import { NAMESPACES } from '../../shared/kube/resources.ts';
+import { renderAccess } from '../../shared/providers/aws/access.ts';
+import { connect } from '../../shared/providers/aws/cluster.ts';
+import { FRESH_MS, readGitHubCredentials, readSecret } from '../../shared/providers/aws/secrets.ts';
+import { S3Object } from '../../shared/providers/s3/object.ts';
 import { afterFile } from '../support/cleanup.ts';
 import { kubectl } from '../support/cluster.ts';
 import { folder } from '../support/files.ts';
@@ -128,7 +128,7 @@ test('doctor tells apart the ways that a cluster can keep Pilotboat out, and goe
     clusters: Object.fromEntries(names.map((name) => [name, { kubeconfigSecret: name }])),
     targets: names.map((name) => ({ name, s3: { key: `${name}.zip` }, cluster: name, namespaces: [name] })),
   });
-  const findings = await checkTargets(settings);
+  const findings = await checkTargets({ settings, clients: { cluster: (name) => connect(settings, name) } });
   (await connect(settings, 'refusing')).close();
   expect(
     findings.map(({ status, subject, detail, fix }) => `${status} ${subject}: ${detail}. ${fix}`),

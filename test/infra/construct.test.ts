@@ -145,7 +145,7 @@ describe('clusters', () => {
 });
 
 describe('wiring', () => {
-  test('a job stays hidden for longer than a deploy can run, and may queue its own next slice', () => {
+  test('a job stays hidden for longer than a deploy can run, and may queue its own continuation', () => {
     const jobs = plain.all('SQS::Queue').find((queue) => queue.RedrivePolicy);
     expect(jobs.FifoQueue).toBe(true);
     expect(jobs.VisibilityTimeout).toBeGreaterThan(plain.lambda('deploy').Timeout);
@@ -228,7 +228,7 @@ describe('wiring', () => {
       LAMBDA_TASK_ROOT: full.code('drift'),
     };
     const script =
-      "import('./shared/aws/environment.ts').then((m) => console.log(JSON.stringify(m.loadSettings())))";
+      "import('./shared/providers/aws/environment.ts').then((m) => console.log(JSON.stringify(m.loadSettings())))";
     const { clusters, github } = JSON.parse(await output(process.execPath, ['-e', script], { env }));
     expect([clusters.prod.eks.name, clusters.edge.kubeconfigSecret]).toEqual(Object.values(known));
     expect(github.url).toBe('https://github.test');

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { parseSettings } from '../../infra/validate.ts';
-import { githubApiUrl } from '../../shared/aws/contract.ts';
+import { githubApiUrl } from '../../shared/providers/aws/contract.ts';
 
 const target = { name: 'shop', github: { repo: 'acme/deploy' }, cluster: 'prod', namespaces: ['shop'] };
 const clusters = { prod: { eks: { name: 'prod' } } };

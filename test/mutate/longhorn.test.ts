@@ -1,5 +1,5 @@
-import { newApp } from '../application/support.ts';
 import { confinedTo, defineKind, newNamespace, patch, put, read, remove } from '../health/support.ts';
+import { newApp } from '../render/application/support.ts';
 import { uniqueName } from '../support/cluster.ts';
 import { mutated } from './support.ts';
 

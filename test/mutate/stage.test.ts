@@ -70,13 +70,13 @@ test("a mutator sees the app's other objects before the cluster's", async () => 
   expect((await mutated(both, { mutators: [copy] })).body.data).toEqual({ born: 'anew' });
 });
 
-test('a mutator reads nothing outside the grant', async () => {
+test('a mutator reads nothing outside the scope', async () => {
   const { cluster, requests } = logging();
   const prying = mutator((_, { read }) => read.get(KIND, { namespace: 'other', name: 'any' }));
-  const grant = { namespaces: [namespace], clusterScoped: false };
-  const { problems } = await mutated(configMap('new'), { mutators: [prying], grant, cluster });
+  const scope = { namespaces: [namespace], clusterScoped: false };
+  const { problems } = await mutated(configMap('new'), { mutators: [prying], scope, cluster });
   expect([problems, requests]).toEqual([
-    [expect.stringMatching(/^app.yaml:1: .*mutate: mine cannot decide: .*grant/)],
+    [expect.stringMatching(/^app.yaml:1: .*mutate: mine cannot decide: .*scope/)],
     [],
   ]);
 });

@@ -1,6 +1,6 @@
-import { FULL_GRANT } from '../../shared/config/grant.ts';
+import { FULL_SCOPE } from '../../shared/config/scope.ts';
+import { describeProblem } from '../../shared/core/problem.ts';
 import { mutate } from '../../shared/mutate/mutate.ts';
-import { describeProblem } from '../../shared/object/problem.ts';
 import { testCluster } from '../support/cluster.ts';
 
 /** Runs the mutate stage alone. `body` and `mutations` are the first object's. */
@@ -10,7 +10,7 @@ export async function mutated(bodies, options = {}) {
     .map((body, index) => ({ body, origin: { file: 'app.yaml', line: index + 1 } }));
   const { manifests, problems } = await mutate(given, {
     cluster: testCluster(),
-    grant: FULL_GRANT,
+    scope: FULL_SCOPE,
     ...options,
   });
   return { ...manifests[0], manifests, problems: problems.map(describeProblem) };

@@ -97,7 +97,7 @@ test.concurrent('a delayed pod runs until its delay is over', async () => {
   await reaches('Pod', 'slow', { phase: 'Succeeded' });
 });
 
-test.concurrent('a claim is bound, grows, and takes its volume with it', async () => {
+test.concurrent('a PVC is bound, grows, and takes its volume with it', async () => {
   await apply('PersistentVolumeClaim', 'data', claim('1Gi'));
   await reaches('PersistentVolumeClaim', 'data', { phase: 'Bound' });
   await apply('PersistentVolumeClaim', 'data', claim('2Gi'));

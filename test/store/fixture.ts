@@ -22,7 +22,7 @@ export function contentOf({ binaryData, data }) {
  */
 export async function load({ etcdUrl }: LocalCluster, objects): Promise<void> {
   const base64 = (text) => Buffer.from(text).toString('base64');
-  for (const object of objects) {
+  const puts = objects.map((object) => {
     const { kind, metadata } = object;
     const key = ['/registry', `${kind.toLowerCase()}s`, metadata.namespace ?? [], metadata.name].flat();
     const value = {
@@ -31,8 +31,12 @@ export async function load({ etcdUrl }: LocalCluster, objects): Promise<void> {
       // The pods are not in the fixture, so the controller has to start them and report again.
       status: kind === 'Deployment' ? undefined : object.status,
     };
-    const body = JSON.stringify({ key: base64(key.join('/')), value: base64(JSON.stringify(value)) });
-    const answer = await fetch(`${etcdUrl}/v3/kv/put`, { method: 'POST', body });
+    return { requestPut: { key: base64(key.join('/')), value: base64(JSON.stringify(value)) } };
+  });
+  // Together, because the cluster deletes a volume whose PVC it does not find. etcd takes 128 in a transaction.
+  while (puts.length > 0) {
+    const body = JSON.stringify({ success: puts.splice(0, 128) });
+    const answer = await fetch(`${etcdUrl}/v3/kv/txn`, { method: 'POST', body });
     assert(answer.ok, await answer.text());
   }
 }

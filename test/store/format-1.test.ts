@@ -1,7 +1,7 @@
 // An upgrade from 0.1.0: today's code, on a cluster as that release left it. The tests run in order.
-import { readState, writeState } from '../../shared/release/state.ts';
-import { RecordFile } from '../../shared/release/records.ts';
-import { readRelease } from '../../shared/release/releases.ts';
+import { RecordFile } from '../../shared/store/record-file.ts';
+import { readRelease } from '../../shared/store/releases.ts';
+import { readState, writeState } from '../../shared/store/state.ts';
 import { pilotboat } from '../support/cli.ts';
 import { kubectl, startOwnCluster, testCluster } from '../support/cluster.ts';
 import { eventually } from '../support/eventually.ts';
@@ -88,7 +88,7 @@ describe('reading', () => {
 
 describe('the CLI', () => {
   test('status gives each app its release, hold and last attempt', async () => {
-    const { apps } = await json(['status']);
+    const apps = await json(['status']);
     expect(apps.map(({ app }) => app).sort()).toEqual(Object.keys(records).sort());
     for (const { app, target, release, hold, attempt, kept } of apps) {
       const record = records[app];

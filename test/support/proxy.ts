@@ -6,8 +6,8 @@ import type { AddressInfo, Socket } from 'node:net';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { ROOT } from '../../sandbox/paths.ts';
-import { endpointFromFiles } from '../../shared/cluster/kubeconfig.ts';
-import { Transport, type RawResponse } from '../../shared/cluster/transport.ts';
+import { endpointFromFiles } from '../../shared/kube/kubeconfig.ts';
+import { Transport, type RawResponse } from '../../shared/kube/transport.ts';
 import { folder } from './files.ts';
 import { output } from './run.ts';
 

@@ -3,7 +3,7 @@ import type { Answer, Reply, Request } from '../../http.ts';
 import type { GitHub } from '../github.ts';
 import { loadOperations, type Operation } from '../openapi.ts';
 import { Allowance } from '../rate-limit.ts';
-import { notFound, refuse, Refusal } from '../refusal.ts';
+import { notFound, Refusal, refuse } from '../refusal.ts';
 import type { Caller } from '../types.ts';
 import { appRoutes } from './apps.ts';
 import { checkRoutes } from './checks.ts';

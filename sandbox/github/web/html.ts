@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Reply } from '../../http.ts';
 
-/** Markup, as against text that must be escaped. */
+/** Markup, as opposed to text that must be escaped. */
 export class Html {
   readonly markup: string;
 

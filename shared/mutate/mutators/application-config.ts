@@ -1,8 +1,8 @@
-import { shortHash } from '../../object/hash.ts';
-import { valueAt } from '../../object/json.ts';
-import { APPLICATION_LABEL } from '../../object/names.ts';
-import { idOf } from '../../object/ref.ts';
-import type { KubeObject } from '../../object/types.ts';
+import { shortHash } from '../../core/hash.ts';
+import { valueAt } from '../../core/json.ts';
+import { APPLICATION_LABEL } from '../../core/names.ts';
+import { idOf } from '../../core/ref.ts';
+import type { KubeObject } from '../../core/types.ts';
 import { CONFIG_ANNOTATION, configSecretName, WORKLOAD_KINDS } from '../../render/application/names.ts';
 import { setField } from '../patch.ts';
 import type { Reader } from '../reader.ts';
@@ -39,7 +39,7 @@ export default {
   },
 } satisfies Mutator;
 
-/** The count, and a hash of the names: a name that only the live Secret has may be someone else's. */
+/** The count, and a hash of the key names. A key that only the live Secret has may be someone else's. */
 async function revisionOf(secret: KubeObject, application: string, read: Reader): Promise<string> {
   const { namespace, name } = secret.metadata;
   const data = Object.entries(valueAt<object>(secret, 'data') ?? {});
@@ -50,7 +50,7 @@ async function revisionOf(secret: KubeObject, application: string, read: Reader)
     const same = data.every(([key, value]) => (valueAt(live, 'data', key) ?? '') === value);
     return `${same ? count : count + 1}.${names}`;
   }
-  // The Secret is new or was lost. Whatever running pods were given, it must not pass for this.
+  // The Secret is new or was lost, so the count must differ from any that running pods have.
   const kind = Object.values(WORKLOAD_KINDS).find((workload) =>
     read.rendered.has(idOf({ group: 'apps', kind: workload.kind, namespace, name: application })),
   );

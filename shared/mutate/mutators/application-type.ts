@@ -1,6 +1,6 @@
-import { valueAt } from '../../object/json.ts';
-import { APPLICATION_LABEL, VERSION_ANNOTATION } from '../../object/names.ts';
-import type { KubeObject } from '../../object/types.ts';
+import { valueAt } from '../../core/json.ts';
+import { APPLICATION_LABEL, VERSION_ANNOTATION } from '../../core/names.ts';
+import type { KubeObject } from '../../core/types.ts';
 import { WORKLOAD_KINDS } from '../../render/application/names.ts';
 import type { Mutator } from '../types.ts';
 
@@ -40,18 +40,18 @@ export default {
     );
 
     for (const { type, live } of earlier) {
-      const claimed = live ? claimedVolumes(live) : [];
-      if (!live || claimed.length === 0) continue;
+      const persistent = live ? persistentVolumes(live) : [];
+      if (!live || persistent.length === 0) continue;
       const remedy =
         'Change it back. To start without that data, first run ' +
-        `\`kubectl delete ${live.kind.toLowerCase()} ${name} -n ${namespace}\`, which leaves the claims.`;
+        `\`kubectl delete ${live.kind.toLowerCase()} ${name} -n ${namespace}\`, which leaves the PVCs.`;
       if (crosses(live)) {
-        const refuse = `spec.type cannot change from ${type}: that would strand the data in ${claimed.join(', ')}`;
+        const refuse = `spec.type cannot change from ${type}: that would strand the data in ${persistent.join(', ')}`;
         return { refuse, remedy, field: ['kind'] };
       }
       const swapped = mountsOf(live).find(
         (old) =>
-          claimed.includes(old.name) &&
+          persistent.includes(old.name) &&
           !mounts.some((mount) => mount.name === old.name) &&
           mounts.some((mount) => mount.mountPath === old.mountPath),
       );
@@ -59,7 +59,7 @@ export default {
         const refuse = `the storage entry at ${swapped.mountPath} cannot be renamed: that would strand the data in ${swapped.name}`;
         return { refuse, remedy, field: ['spec', 'volumeClaimTemplates'] };
       }
-      const index = volumes.findIndex((volume) => volume.emptyDir && claimed.includes(volume.name));
+      const index = volumes.findIndex((volume) => volume.emptyDir && persistent.includes(volume.name));
       if (index < 0) continue;
       const refuse = `a storage entry's type cannot change from volume: that would strand the data in ${volumes[index]!.name}`;
       return { refuse, remedy, field: [...VOLUMES, index] };
@@ -85,7 +85,7 @@ function mountsOf(workload: KubeObject): Mount[] {
 }
 
 /** The volumes of its storage entries that outlive a pod. */
-function claimedVolumes(workload: KubeObject): string[] {
+function persistentVolumes(workload: KubeObject): string[] {
   const templates = valueAt<KubeObject[]>(workload, 'spec', 'volumeClaimTemplates') ?? [];
   const mounted = volumesOf(workload).filter(
     ({ name, persistentVolumeClaim }) =>

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { valueAt } from '../../object/json.ts';
-import type { KubeObject } from '../../object/types.ts';
+import { valueAt } from '../../core/json.ts';
+import type { KubeObject } from '../../core/types.ts';
 import { setField } from '../patch.ts';
 import type { Reader } from '../reader.ts';
 import type { Mutator, Refusal } from '../types.ts';

@@ -1,4 +1,4 @@
-import { valueAt } from '../../object/json.ts';
+import { valueAt } from '../../core/json.ts';
 import { setField } from '../patch.ts';
 import type { Mutation, Mutator } from '../types.ts';
 

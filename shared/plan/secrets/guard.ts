@@ -1,10 +1,10 @@
-import { messageOf } from '../../object/problem.ts';
-import { groupKind } from '../../object/ref.ts';
-import { isSecretRef } from '../../object/secret.ts';
-import type { KubeObject, ObjectRef } from '../../object/types.ts';
-import type { Owned } from '../../release/types.ts';
+import { messageOf } from '../../core/problem.ts';
+import { groupKind } from '../../core/ref.ts';
+import { isSecretRef } from '../../core/secret.ts';
+import type { KubeObject, ObjectRef } from '../../core/types.ts';
+import type { InventoryEntry } from '../../store/inventory.ts';
 import type { Keep } from '../prune.ts';
-import type { PlanContext } from '../work.ts';
+import type { PlanContext } from '../types.ts';
 import { readUsers, type User } from './users.ts';
 
 /** What the guards of ConfigMaps and Secrets know of one namespace during one prune. */
@@ -17,7 +17,7 @@ export interface Surroundings {
 
 export type ConfigGuard = (
   live: KubeObject,
-  entry: Owned,
+  entry: InventoryEntry,
   surroundings: Surroundings,
 ) => Omit<Keep, 'entry'> | undefined | Promise<Omit<Keep, 'entry'> | undefined>;
 
@@ -30,7 +30,7 @@ export function configGuard(
   guards: ConfigGuard[],
   context: PlanContext,
   going: ReadonlySet<string>,
-): (live: KubeObject, entry: Owned) => Promise<Omit<Keep, 'entry'> | undefined> {
+): (live: KubeObject, entry: InventoryEntry) => Promise<Omit<Keep, 'entry'> | undefined> {
   const usersIn = new Map<string, Promise<User[]>>();
   return async (live, entry) => {
     if (!isConfig(entry) || live.metadata.deletionTimestamp) return undefined;

@@ -1,4 +1,4 @@
-import { idOf, nameOf } from '../../object/ref.ts';
+import { idOf, nameOf } from '../../core/ref.ts';
 import type { ConfigGuard } from './guard.ts';
 import type { User } from './users.ts';
 

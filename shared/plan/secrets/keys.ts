@@ -1,7 +1,7 @@
-import { storedData } from '../../object/secret.ts';
-import type { FieldPath, KubeObject, Provenance } from '../../object/types.ts';
-import { reaches } from '../fieldset.ts';
-import { ourEntry } from '../managers.ts';
+import { storedData } from '../../core/secret.ts';
+import type { FieldPath, KubeObject, Provenance } from '../../core/types.ts';
+import { reaches } from '../../kube/ssa/fieldset.ts';
+import { ourEntry } from '../../kube/ssa/managers.ts';
 
 /** The keys of a Secret among these fields. */
 export function keysIn(fields: FieldPath[] = []): string[] {

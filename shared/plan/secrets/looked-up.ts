@@ -1,10 +1,10 @@
-import { SECRETS } from '../../cluster/resources.ts';
-import { outsideGrant } from '../../config/grant.ts';
-import { idOf, refOf } from '../../object/ref.ts';
-import { decoded, isSecretRef, storedData } from '../../object/secret.ts';
-import type { Manifest } from '../../object/types.ts';
-import type { Release } from '../../release/types.ts';
-import type { PlanContext } from '../work.ts';
+import { outsideScope } from '../../config/scope.ts';
+import { idOf, refOf } from '../../core/ref.ts';
+import { decoded, isSecretRef, storedData } from '../../core/secret.ts';
+import type { Manifest } from '../../core/types.ts';
+import { SECRETS } from '../../kube/resources.ts';
+import type { Release } from '../../store/releases.ts';
+import type { PlanContext } from '../types.ts';
 import { keysIn } from './keys.ts';
 
 /**
@@ -13,7 +13,7 @@ import { keysIn } from './keys.ts';
  */
 export async function keepLookedUpValues(context: PlanContext, release: Release): Promise<void> {
   const secrets = release.manifests
-    .filter(({ body }) => isSecretRef(refOf(body)) && !outsideGrant(context.grant, refOf(body)))
+    .filter(({ body }) => isSecretRef(refOf(body)) && !outsideScope(context.scope, refOf(body)))
     .map((manifest) => ({ manifest, keys: lookedUpKeys(context, manifest, release) }))
     .filter(({ keys }) => keys.length > 0);
   const inputs = [
@@ -40,10 +40,10 @@ export async function keepLookedUpValues(context: PlanContext, release: Release)
   );
 }
 
-function lookedUpKeys({ owned }: PlanContext, manifest: Manifest, { secrets }: Release): string[] {
+function lookedUpKeys({ inventory }: PlanContext, manifest: Manifest, { secrets }: Release): string[] {
   const { body, provenance, origin, sensitive } = manifest;
   const data = storedData(body);
-  const current = owned.get(idOf(refOf(body)))?.provenance;
+  const current = inventory.get(idOf(refOf(body)))?.provenance;
   if (provenance) {
     // The chart may have begun to look a key up since this release. A value that git gave it then comes back.
     const generated = keysIn(provenance.generated);

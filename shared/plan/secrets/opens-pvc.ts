@@ -1,7 +1,7 @@
-import { CLAIMS, SECRETS } from '../../cluster/resources.ts';
-import { idOf, nameOf, refOf } from '../../object/ref.ts';
-import { isSecretRef } from '../../object/secret.ts';
-import { traitsOf } from '../../render/marks.ts';
+import { traitsOf } from '../../core/annotations.ts';
+import { idOf, nameOf, refOf } from '../../core/ref.ts';
+import { isSecretRef } from '../../core/secret.ts';
+import { PVCS, SECRETS } from '../../kube/resources.ts';
 import { ON_PURPOSE } from '../data.ts';
 import type { ConfigGuard } from './guard.ts';
 import { irreproducibleKeys } from './keys.ts';
@@ -15,7 +15,7 @@ export const opensPvc: ConfigGuard = async (live, entry, { context: { cluster },
   const whole = pvcs.length > 0 && (await cluster.get(SECRETS, entry));
   if (!whole || irreproducibleKeys(whole, entry.provenance).length === 0) return undefined;
 
-  const { items } = await cluster.list(CLAIMS, { namespace: entry.namespace, metadataOnly: true });
+  const { items } = await cluster.list(PVCS, { namespace: entry.namespace, metadataOnly: true });
   const staying = items.find(({ metadata: { name, uid, deletionTimestamp, ownerReferences = [] } }) => {
     const ownersGo = ownerReferences.length > 0 && ownerReferences.every((owner) => going.has(owner.uid));
     return matchesPvc(pvcs, name) && !deletionTimestamp && !going.has(uid!) && !ownersGo;

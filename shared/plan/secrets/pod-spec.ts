@@ -1,6 +1,6 @@
-import { isMap, valueAt } from '../../object/json.ts';
-import { idOf } from '../../object/ref.ts';
-import type { KubeObject } from '../../object/types.ts';
+import { isMap, valueAt } from '../../core/json.ts';
+import { idOf } from '../../core/ref.ts';
+import type { KubeObject } from '../../core/types.ts';
 
 /** The fields of a pod's spec, at any depth, that hold a reference with a `name`, and the kind that it names. */
 const REFERENCES = new Map([

@@ -1,9 +1,9 @@
-import type { Cluster } from '../../cluster/cluster.ts';
-import { PODS, POD_MAKERS } from '../../cluster/resources.ts';
+import { valueAt } from '../../core/json.ts';
+import { groupKind, groupOf, refOf } from '../../core/ref.ts';
+import type { KubeObject, ObjectRef } from '../../core/types.ts';
 import { conditionOf } from '../../health/health.ts';
-import { valueAt } from '../../object/json.ts';
-import { groupKind, groupOf, refOf } from '../../object/ref.ts';
-import type { KubeObject, ObjectRef } from '../../object/types.ts';
+import type { Cluster } from '../../kube/cluster.ts';
+import { POD_MAKERS, PODS } from '../../kube/resources.ts';
 import { needsOf, type Needs } from './pod-spec.ts';
 
 /** A pod, or something that has a template for pods. */

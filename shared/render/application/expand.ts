@@ -1,14 +1,14 @@
-import { shortHash } from '../../object/hash.ts';
-import { cloneJson } from '../../object/json.ts';
-import { APPLICATION_LABEL, VERSION_ANNOTATION } from '../../object/names.ts';
-import type { FieldPath, KubeObject, Manifest, Metadata } from '../../object/types.ts';
-import { VERSION } from '../../version.ts';
-import { sourceOfClaimField, sourceOfWorkloadField } from './lines.ts';
+import { shortHash } from '../../core/hash.ts';
+import { cloneJson } from '../../core/json.ts';
+import { APPLICATION_LABEL, VERSION_ANNOTATION } from '../../core/names.ts';
+import type { FieldPath, KubeObject, Manifest, Metadata } from '../../core/types.ts';
+import { VERSION } from '../../core/version.ts';
+import { sourceOfPvcField, sourceOfWorkloadField } from './lines.ts';
 import { CONFIG_ANNOTATION, configSecretName, WORKLOAD_KINDS } from './names.ts';
 import { podTemplateOf } from './pod.ts';
 import { servicePorts } from './ports.ts';
 import type { Application } from './schema.ts';
-import { claimedEntries, claimOf, sharesSingleWriter } from './storage.ts';
+import { persistentEntries, pvcOf, sharesSingleWriter } from './storage.ts';
 import { readApplication } from './validate.ts';
 
 interface Part {
@@ -74,8 +74,8 @@ function secretsOf(application: Application): Part[] {
 
 function claimsOf(application: Application): Part[] {
   if (application.spec.type === 'stateful') return [];
-  return claimedEntries(application.spec).map((entry) => {
-    const { metadata, spec } = claimOf(application, entry);
+  return persistentEntries(application.spec).map((entry) => {
+    const { metadata, spec } = pvcOf(application, entry);
     return {
       body: {
         apiVersion: 'v1',
@@ -83,7 +83,7 @@ function claimsOf(application: Application): Part[] {
         metadata: metadataOf(application, metadata.name, metadata.annotations),
         spec,
       },
-      sourceOf: (path) => (path[0] === 'metadata' ? path : sourceOfClaimField(application.spec, entry, path)),
+      sourceOf: (path) => (path[0] === 'metadata' ? path : sourceOfPvcField(application.spec, entry, path)),
     };
   });
 }
@@ -111,7 +111,7 @@ function servicesOf(application: Application): Part[] {
 function workloadOf(application: Application, secrets: Part[]): Part {
   const { metadata, spec } = application;
   const digest = secrets.map(({ body }) => body.metadata.annotations![CONFIG_ANNOTATION]).join();
-  const templates = claimedEntries(spec).map((entry) => claimOf(application, entry));
+  const templates = persistentEntries(spec).map((entry) => pvcOf(application, entry));
   return {
     body: {
       ...WORKLOAD_KINDS[spec.type],
@@ -119,7 +119,7 @@ function workloadOf(application: Application, secrets: Part[]): Part {
       spec: {
         replicas: spec.replicas,
         selector: { matchLabels: { [APPLICATION_LABEL]: metadata.name } },
-        // A rolling update would wait for a new pod that cannot have the claim until the old pod has gone.
+        // A rolling update would wait for a new pod that cannot have the PVC until the old pod has gone.
         strategy: sharesSingleWriter(spec) ? { type: 'Recreate' } : undefined,
         template: podTemplateOf(application, digest),
         ...(spec.type === 'stateful' && {

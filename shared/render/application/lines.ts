@@ -1,12 +1,12 @@
 // Where in an Application a field of one of its objects comes from, so that an error shows that line.
-import { valueAt } from '../../object/json.ts';
-import type { FieldPath } from '../../object/types.ts';
+import { valueAt } from '../../core/json.ts';
+import type { FieldPath } from '../../core/types.ts';
 import type { Spec, StorageEntry } from './schema.ts';
-import { claimedEntries } from './storage.ts';
+import { persistentEntries } from './storage.ts';
 
 const CLAIM_FIELDS: Record<string, string> = { storageClassName: 'storageClass', requests: 'size' };
 
-export function sourceOfClaimField(spec: Spec, entry: StorageEntry, path: FieldPath): FieldPath {
+export function sourceOfPvcField(spec: Spec, entry: StorageEntry, path: FieldPath): FieldPath {
   const field = String((path[1] === 'resources' ? path[2] : path[1]) ?? '');
   return ['spec', 'storage', spec.storage.indexOf(entry), CLAIM_FIELDS[field] ?? field];
 }
@@ -16,8 +16,8 @@ export function sourceOfWorkloadField(spec: Spec, path: FieldPath): FieldPath {
   if (top === 'kind') return ['spec', 'type'];
   if (top !== 'spec') return path;
   if (field === 'volumeClaimTemplates') {
-    const entry = claimedEntries(spec)[Number(rest[0])];
-    return entry ? sourceOfClaimField(spec, entry, rest.slice(1)) : ['spec', 'storage'];
+    const entry = persistentEntries(spec)[Number(rest[0])];
+    return entry ? sourceOfPvcField(spec, entry, rest.slice(1)) : ['spec', 'storage'];
   }
   if (field !== 'template') return path;
   const [, list, index, key, ...inner] = rest;

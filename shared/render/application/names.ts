@@ -1,6 +1,6 @@
-/** On a claim: the name of its storage entry. */
+/** On a PVC: the name of its storage entry. */
 export const STORAGE_ANNOTATION = 'pilotboat.dev/storage';
-/** On a claim whose class is still to be chosen: a `ClassRecipe`, as JSON. The mutate stage removes it. */
+/** On a PVC whose class is still to be chosen: a `ClassRecipe`, as JSON. The mutate stage removes it. */
 export const CLASS_ANNOTATION = 'pilotboat.dev/storage-class';
 /** On a config Secret and on the pods that read it. It changes with the config, which rolls the pods. */
 export const CONFIG_ANNOTATION = 'pilotboat.dev/config';

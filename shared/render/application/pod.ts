@@ -1,6 +1,6 @@
-import { APPLICATION_LABEL } from '../../object/names.ts';
+import { APPLICATION_LABEL } from '../../core/names.ts';
 import { CONFIG_ANNOTATION, configSecretName } from './names.ts';
-import { overlay } from './overlay.ts';
+import { overlayPod } from './overlay.ts';
 import { containerPorts } from './ports.ts';
 import type { Application } from './schema.ts';
 import { mountsOf, sharesSingleWriter, volumesOf } from './storage.ts';
@@ -14,7 +14,7 @@ export function podTemplateOf(application: Application, configDigest: string): u
   const { metadata, spec } = application;
   const labels = { [APPLICATION_LABEL]: metadata.name };
   const agent = agentOf(application);
-  // A claim that one node has at a time would leave pods on any other waiting for ever.
+  // A PVC that one node has at a time would leave pods on any other waiting for ever.
   const together = [{ labelSelector: { matchLabels: labels }, topologyKey: 'kubernetes.io/hostname' }];
   const annotations = { ...spec.tags, ...(configDigest && { [CONFIG_ANNOTATION]: configDigest }) };
   const template = {
@@ -30,7 +30,7 @@ export function podTemplateOf(application: Application, configDigest: string): u
       volumes: unlessEmpty([...volumesOf(application), ...(agent ? [agent.volume] : [])]),
     },
   };
-  return overlay(template, spec.pod);
+  return overlayPod(template, spec.pod);
 }
 
 function mainContainerOf(application: Application): object {

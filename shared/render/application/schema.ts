@@ -1,7 +1,7 @@
 import * as z from 'zod/mini';
 import { DNS_LABEL, DNS_LABEL_RULE } from '../../config/app.ts';
 import { described } from '../../config/described.ts';
-import { quantity } from '../../object/quantity.ts';
+import { quantity } from '../../core/quantity.ts';
 
 const SIZE_RULE = 'must be a size such as 512Mi or 10Gi';
 const AMOUNT_RULE = 'must be a quantity such as 250m, 2 or 512Mi';
@@ -61,7 +61,7 @@ const agent = z.strictObject({
 const storageEntry = z.strictObject({
   name: label,
   type: described(
-    'volume: a claim. disk: an emptyDir. memory: an emptyDir in memory.',
+    'volume: a PVC. disk: an emptyDir. memory: an emptyDir in memory.',
     z._default(z.enum(['volume', 'disk', 'memory']), 'volume'),
   ),
   size: described('Required, except for memory.', z.optional(size)),
@@ -91,7 +91,7 @@ const storageEntry = z.strictObject({
   ),
   volumeName: described('The PersistentVolume to bind.', z.optional(text)),
   limits: described(
-    "The claim's resources.limits, or just its storage.",
+    "The PVC's resources.limits, or just its storage.",
     z.optional(z.union([z.strictObject({ storage: size }), size], SIZE_RULE)),
   ),
 });
@@ -114,7 +114,7 @@ const spec = z.strictObject({
     'Environment in the clear: a map, or a list as in a container.',
     z.optional(z.union([textMap, z.array(z.looseObject({ name: text }))], 'must be a map or a list')),
   ),
-  tags: described('Annotations for every object, pods and claims included.', z._default(textMap, {})),
+  tags: described('Annotations for every object, pods and PVCs included.', z._default(textMap, {})),
   resources: described(
     'As in a container.',
     z.optional(z.looseObject({ requests: amounts, limits: amounts })),

@@ -1,5 +1,5 @@
-import { APPLICATION_LABEL } from '../../object/names.ts';
-import type { Metadata } from '../../object/types.ts';
+import { APPLICATION_LABEL } from '../../core/names.ts';
+import type { Metadata } from '../../core/types.ts';
 import { CLASS_ANNOTATION, STORAGE_ANNOTATION, volumeName, type ClassRecipe } from './names.ts';
 import type { Application, Spec, StorageEntry } from './schema.ts';
 
@@ -11,21 +11,21 @@ export function limitOf({ limits }: StorageEntry): string | number | undefined {
   return typeof limits === 'object' ? limits.storage : limits;
 }
 
-/** In the order of their names, because a StatefulSet's claim templates cannot be reordered. */
-export function claimedEntries({ storage }: Spec): StorageEntry[] {
+/** In the order of their names, because a StatefulSet's PVC templates cannot be reordered. */
+export function persistentEntries({ storage }: Spec): StorageEntry[] {
   return storage.filter(({ type }) => type === 'volume').sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** Whether the pods share a claim that only one node, or only one pod, can have at a time. */
+/** Whether the pods share a PVC that only one node, or only one pod, can have at a time. */
 export function sharesSingleWriter(spec: Spec): boolean {
   return (
     spec.type === 'stateless' &&
-    claimedEntries(spec).some(({ accessModes }) => !accessModes?.some((mode) => mode.endsWith('Many')))
+    persistentEntries(spec).some(({ accessModes }) => !accessModes?.some((mode) => mode.endsWith('Many')))
   );
 }
 
-/** A claim, or a claim template. */
-export function claimOf(
+/** A PVC, or a PVC template. */
+export function pvcOf(
   { metadata, spec }: Application,
   entry: StorageEntry,
 ): { metadata: Metadata; spec: object } {
@@ -52,7 +52,7 @@ export function claimOf(
   };
 }
 
-/** The pod's own volumes. A StatefulSet adds those of its claim templates itself. */
+/** The pod's own volumes. A StatefulSet adds those of its PVC templates itself. */
 export function volumesOf({ metadata, spec }: Application): object[] {
   return spec.storage.flatMap((entry): object[] => {
     const name = volumeName(metadata.name, entry.name);

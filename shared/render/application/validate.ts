@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { faultsOf, settingName, type Fault } from '../../config/issues.ts';
-import { isMap, valueAt } from '../../object/json.ts';
-import { APPLICATION_LABEL } from '../../object/names.ts';
-import { Failure, problemAt } from '../../object/problem.ts';
-import { quantity } from '../../object/quantity.ts';
-import type { FieldPath, Manifest } from '../../object/types.ts';
+import { isMap, valueAt } from '../../core/json.ts';
+import { APPLICATION_LABEL } from '../../core/names.ts';
+import { Failure, problemAt } from '../../core/problem.ts';
+import { quantity } from '../../core/quantity.ts';
+import type { FieldPath, Manifest } from '../../core/types.ts';
 import { volumeName } from './names.ts';
 import { portName } from './ports.ts';
 import { applicationSchema, type Application, type Spec, type StorageEntry } from './schema.ts';
@@ -134,7 +134,7 @@ function* keyFaults(spec: Spec): Generator<Fault> {
     if (!key.startsWith('pilotboat.dev/')) continue;
     yield {
       path: ['tags', key],
-      cause: "is one of Pilotboat's marks",
+      cause: "is one of Pilotboat's own keys",
       remedy: 'Put it in metadata.annotations.',
     };
   }
@@ -168,10 +168,10 @@ function* entryFaults(entry: StorageEntry, { type, replicas = 1 }: Spec): Genera
   if (new Set(entry.accessModes).size > 1) {
     yield { path: ['accessModes'], cause: 'cannot have ReadWriteOncePod beside another mode' };
   } else if (type === 'stateless' && replicas > 1) {
-    const remedy = 'Use type: stateful, which gives each replica a claim.';
+    const remedy = 'Use type: stateful, which gives each replica a PVC.';
     yield {
       path: ['accessModes'],
-      cause: `lets one pod use the claim, but ${replicas} replicas share it`,
+      cause: `lets one pod use the PVC, but ${replicas} replicas share it`,
       remedy,
     };
   }

@@ -1,7 +1,7 @@
-import type { Cluster } from '../../cluster/cluster.ts';
-import { apiVersionOf, type Resource } from '../../cluster/discovery.ts';
-import { valueAt } from '../../object/json.ts';
-import type { KubeObject } from '../../object/types.ts';
+import { valueAt } from '../../core/json.ts';
+import type { KubeObject } from '../../core/types.ts';
+import type { Cluster } from '../../kube/cluster.ts';
+import { apiVersionOf, type Resource } from '../../kube/discovery.ts';
 
 /** What a chart may know of a cluster without looking anything up. */
 export interface Capabilities {

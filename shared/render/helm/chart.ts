@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
-import { isMap } from '../../object/json.ts';
-import { Failure, messageOf } from '../../object/problem.ts';
-import type { Origin } from '../../object/types.ts';
-import { formatBytes } from '../../report/numbers.ts';
+import { isMap } from '../../core/json.ts';
+import { LIMITS } from '../../core/limits.ts';
+import { formatBytes } from '../../core/numbers.ts';
+import { Failure, messageOf } from '../../core/problem.ts';
+import type { Origin } from '../../core/types.ts';
+import { readLastWins, type YamlDocument } from '../../core/yaml/read.ts';
 import { fileProblem, textOf } from '../../source/files.ts';
-import { LIMITS } from '../../source/limits.ts';
-import { CHART_FILE } from '../layout.ts';
+import { CHART_FILE } from '../../source/layout.ts';
 import type { File } from '../tools/tree.ts';
-import { readLastWins, type YamlDocument } from '../yaml.ts';
 
 /** Of charts within charts. */
 export const MAX_DEPTH = 10;

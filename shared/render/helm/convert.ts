@@ -1,5 +1,5 @@
-import { valueAt } from '../../object/json.ts';
-import type { Job } from '../tools/job.ts';
+import { valueAt } from '../../core/json.ts';
+import type { RenderJob } from '../tools/job.ts';
 import { runTool } from '../tools/run.ts';
 
 const CHART = {
@@ -13,7 +13,7 @@ const IDENTITY_KEY = /^(?:apiVersion|kind|metadata):/gm;
  * takes a few forms that both our parsers refuse, such as a `|` right under its key, which `toYaml | indent`
  * writes, and the user of a published chart cannot correct them.
  */
-export async function jsonByHelm({ workspace }: Job, document: string): Promise<string | undefined> {
+export async function jsonByHelm({ workspace }: RenderJob, document: string): Promise<string | undefined> {
   // Helm would keep only the last of two objects that ran together.
   const keys = document.match(IDENTITY_KEY) ?? [];
   if (new Set(keys).size < keys.length) return undefined;

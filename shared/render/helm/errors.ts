@@ -1,10 +1,10 @@
-import { valueAt } from '../../object/json.ts';
-import type { Problem } from '../../object/problem.ts';
-import type { Origin } from '../../object/types.ts';
+import { valueAt } from '../../core/json.ts';
+import type { Problem } from '../../core/problem.ts';
+import type { Origin } from '../../core/types.ts';
+import { readLastWins } from '../../core/yaml/read.ts';
 import { toolProblem, type ToolError } from '../tools/run.ts';
 import type { File } from '../tools/tree.ts';
 import type { Workspace } from '../tools/workspace.ts';
-import { readLastWins } from '../yaml.ts';
 import { familyOf, fileCalled, type Chart } from './chart.ts';
 import { INLINE } from './values.ts';
 

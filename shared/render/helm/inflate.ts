@@ -1,10 +1,10 @@
-import { hasStatus } from '../../cluster/errors.ts';
-import { grantsNamespace } from '../../config/grant.ts';
-import { Failure, messageOf } from '../../object/problem.ts';
-import type { KubeObject, Manifest } from '../../object/types.ts';
+import { coversNamespace } from '../../config/scope.ts';
+import { Failure, messageOf } from '../../core/problem.ts';
+import type { KubeObject, Manifest } from '../../core/types.ts';
+import { Budget } from '../../core/yaml/budget.ts';
+import { hasStatus } from '../../kube/errors.ts';
 import { fileProblem } from '../../source/files.ts';
-import { settle, type Job } from '../tools/job.ts';
-import { Budget } from '../yaml/budget.ts';
+import { settle, type RenderJob } from '../tools/job.ts';
 import { capabilitiesOf, kindsToCome, type Capabilities } from './capabilities.ts';
 import { familyOf, type Chart } from './chart.ts';
 import { Lookups } from './lookups.ts';
@@ -16,7 +16,7 @@ import { Stager, type ChartPlace, type Staged } from './stage.ts';
 import { ChartError, template, type Output } from './template.ts';
 import { valuesOf, type Values } from './values.ts';
 
-export interface Release {
+export interface HelmRelease {
   chart: ChartPlace;
   name: string;
   namespace: string;
@@ -26,7 +26,7 @@ export interface Release {
 }
 
 /** The objects of one release of a chart. */
-export async function inflate(job: Job, release: Release): Promise<Manifest[]> {
+export async function inflate(job: RenderJob, release: HelmRelease): Promise<Manifest[]> {
   const { cluster, review = false } = job.request;
   const [staged, capabilities, isInstall] = (await settle<unknown>([
     new Stager(job).stage(release.chart),
@@ -79,7 +79,7 @@ export async function inflate(job: Job, release: Release): Promise<Manifest[]> {
     output = await render();
   }
 
-  // A template can disguise a value in any way. What it may have reached is what changes when it is masked.
+  // A template can encode a secret in any way, so an object counts as sensitive if it changes when secrets are masked.
   const without = sawSecrets() ? await run(true).catch(() => undefined) : output;
   let templated = await objects.rendered(output, without);
   const files = [...familyOf(chart).flatMap((one) => [...one.files.values()]), ...values.plain];
@@ -118,15 +118,15 @@ export async function inflate(job: Job, release: Release): Promise<Manifest[]> {
   return manifests;
 }
 
-async function isFirstInstall({ request }: Job, { name, namespace }: Release): Promise<boolean> {
-  const { cluster, grant, app } = request;
+async function isFirstInstall({ request }: RenderJob, { name, namespace }: HelmRelease): Promise<boolean> {
+  const { cluster, scope, app } = request;
   if (!(await request.isInstall())) return false;
-  if (!cluster || !grantsNamespace(grant, namespace)) return true;
+  if (!cluster || !coversNamespace(scope, namespace)) return true;
   try {
     return !(await hasHelmRelease(cluster, namespace, name));
   } catch (error) {
     if (!hasStatus(error, 400, 403)) throw error;
-    // An app that adopts nothing is refused Helm's objects, so for it the answer does not matter.
+    // Only an app that adopts can take over a Helm release, so no other app needs to look for one.
     if (!app.adopt) return true;
     const cause = `cannot tell whether Helm has a release ${name}: ${messageOf(error)}`;
     throw new Failure({ step: 'render', cause });
@@ -149,7 +149,7 @@ function refuseToGuess(chart: Chart, { unavailable }: Capabilities): void {
   }
 }
 
-function schemaFlags(job: Job, chart: Chart): string[] {
+function schemaFlags(job: RenderJob, chart: Chart): string[] {
   const schema = schemaThatReachesOut(chart);
   if (!schema) return [];
   const cause = 'this schema refers to others, which Helm may not fetch, so the values were not checked';
@@ -157,7 +157,7 @@ function schemaFlags(job: Job, chart: Chart): string[] {
   return ['--skip-schema-validation'];
 }
 
-/** An error that may quote a secret, in the words of a run that knew none if that fails in the same place. */
+/** An error may quote a secret. If a run with masked secrets fails in the same place, its message is shown instead. */
 async function retold(error: ChartError, masked: Promise<Output>): Promise<Failure> {
   const { origin } = error.problems[0]!;
   const again = await masked.then(

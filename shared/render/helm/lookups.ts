@@ -1,9 +1,9 @@
-import type { Cluster } from '../../cluster/cluster.ts';
-import { apiVersionOf, type Resource } from '../../cluster/discovery.ts';
-import { hasStatus } from '../../cluster/errors.ts';
-import { grantsNamespace, outsideGrant, type Grant } from '../../config/grant.ts';
-import { isMap } from '../../object/json.ts';
-import type { KubeObject } from '../../object/types.ts';
+import { coversNamespace, outsideScope, type Scope } from '../../config/scope.ts';
+import { isMap } from '../../core/json.ts';
+import type { KubeObject } from '../../core/types.ts';
+import type { Cluster } from '../../kube/cluster.ts';
+import { apiVersionOf, type Resource } from '../../kube/discovery.ts';
+import { hasStatus } from '../../kube/errors.ts';
 import type { RenderRequest } from '../types.ts';
 import { ENCODED_MASK, MASK, maskObject } from './mask.ts';
 
@@ -14,27 +14,27 @@ export interface Lookup {
   name?: string;
 }
 
-export class OutsideGrant extends Error {}
+export class OutsideScope extends Error {}
 
-/** A chart's reads of the cluster, within the grant. Each is made once, so every pass sees the same. */
+/** A chart's reads of the cluster, within the scope. Each is made once, so every pass sees the same. */
 export class Lookups {
   readonly #cluster: Cluster;
-  readonly #grant: Grant;
+  readonly #scope: Scope;
   readonly #mustWithhold: (live: KubeObject) => Promise<boolean>;
   readonly #answers = new Map<string, Promise<KubeObject[]>>();
   /** The values of the Secrets that were read, as text and as they are stored. */
   readonly secrets = new Set<string>();
-  /** Also when there was none: the chart then makes up the value that a later render will read. */
+  /** True even if the Secret did not exist, because the chart then generates the value that later renders will read. */
   askedForSecret = false;
   /** The objects that were read and of which no report may show any value. */
   readonly withheld = new Set<KubeObject>();
 
   constructor(
     cluster: Cluster,
-    { grant, access, isSensitive }: Pick<RenderRequest, 'grant' | 'access' | 'isSensitive'>,
+    { scope, access, isSensitive }: Pick<RenderRequest, 'scope' | 'access' | 'isSensitive'>,
   ) {
     this.#cluster = cluster;
-    this.#grant = grant;
+    this.#scope = scope;
     let isPublic: Promise<boolean> | undefined;
     this.#mustWithhold = async (live) =>
       (await (isPublic ??= access.isPublic?.())) || (await isSensitive?.(live)) || false;
@@ -59,18 +59,18 @@ export class Lookups {
 
   async #read({ resource, namespace, name }: Lookup): Promise<KubeObject[]> {
     const isNamespace = resource.group === '' && resource.kind === 'Namespace';
-    const isGranted = ({ metadata }: Pick<KubeObject, 'metadata'>): boolean =>
+    const isInScope = ({ metadata }: Pick<KubeObject, 'metadata'>): boolean =>
       isNamespace
-        ? grantsNamespace(this.#grant, metadata.name)
-        : !metadata.namespace || grantsNamespace(this.#grant, metadata.namespace);
-    // A list across namespaces is cut down to the grant. A namespace that is granted may itself be read.
+        ? coversNamespace(this.#scope, metadata.name)
+        : !metadata.namespace || coversNamespace(this.#scope, metadata.namespace);
+    // A list across namespaces is cut down to the scope. A namespace in the scope may itself be read.
     const isCutDown = name === undefined && !namespace && (resource.namespaced || isNamespace);
-    const grant = isNamespace ? { ...this.#grant, clusterScoped: true } : this.#grant;
-    const refusal = !isCutDown && outsideGrant(grant, { ...resource, namespace, name: name ?? '' });
-    if (refusal) throw new OutsideGrant(refusal);
+    const scope = isNamespace ? { ...this.#scope, clusterScoped: true } : this.#scope;
+    const refusal = !isCutDown && outsideScope(scope, { ...resource, namespace, name: name ?? '' });
+    if (refusal) throw new OutsideScope(refusal);
 
     this.askedForSecret ||= isSecret(resource);
-    const found = (await this.#fetch({ resource, namespace, name })).filter(isGranted);
+    const found = (await this.#fetch({ resource, namespace, name })).filter(isInScope);
     if (isSecret(resource)) found.flatMap(valuesOf).forEach((value) => this.secrets.add(value));
     const verdicts = await Promise.all(found.map(this.#mustWithhold));
     found.filter((_, index) => verdicts[index]).forEach((object) => this.withheld.add(object));

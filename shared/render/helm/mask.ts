@@ -1,5 +1,5 @@
-import { isMap } from '../../object/json.ts';
-import type { KubeObject } from '../../object/types.ts';
+import { isMap } from '../../core/json.ts';
+import type { KubeObject } from '../../core/types.ts';
 
 export const MASK = 'masked-by-pilotboat';
 export const ENCODED_MASK = Buffer.from(MASK).toString('base64');

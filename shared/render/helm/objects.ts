@@ -1,12 +1,12 @@
-import { Failure } from '../../object/problem.ts';
-import { idOf, refOf } from '../../object/ref.ts';
-import type { Manifest } from '../../object/types.ts';
+import { Failure } from '../../core/problem.ts';
+import { idOf, refOf } from '../../core/ref.ts';
+import type { Manifest } from '../../core/types.ts';
+import { InvalidYaml, readLastWins, refuseRepeats } from '../../core/yaml/read.ts';
 import { textOf } from '../../source/files.ts';
 import { manifestsOf } from '../manifests.ts';
-import { settle, type Job } from '../tools/job.ts';
+import { settle, type RenderJob } from '../tools/job.ts';
 import { Locator, placedManifests } from '../tools/output.ts';
 import type { File } from '../tools/tree.ts';
-import { InvalidYaml, readLastWins, refuseRepeats } from '../yaml.ts';
 import { familyOf, fileCalled, type Chart } from './chart.ts';
 import { jsonByHelm } from './convert.ts';
 import type { Output } from './template.ts';
@@ -16,11 +16,11 @@ const IN_CRDS = /^[^/]+\/(charts\/[^/]+\/)*crds\//;
 
 /** Turns what Helm wrote for a chart into objects, each placed in the chart's files. */
 export class ChartObjects {
-  readonly #job: Job;
+  readonly #job: RenderJob;
   readonly #chart: Chart;
   readonly #definitions = new Map<File, Manifest[]>();
 
-  constructor(job: Job, chart: Chart) {
+  constructor(job: RenderJob, chart: Chart) {
     this.#job = job;
     this.#chart = chart;
   }

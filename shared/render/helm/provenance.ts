@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isMap, valueAt } from '../../object/json.ts';
-import { groupKind, idOf, refOf } from '../../object/ref.ts';
-import { decoded, isSecretRef, storedData } from '../../object/secret.ts';
-import type { FieldPath, KubeObject, Manifest } from '../../object/types.ts';
+import { isMap, valueAt } from '../../core/json.ts';
+import { groupKind, idOf, refOf } from '../../core/ref.ts';
+import { decoded, isSecretRef, storedData } from '../../core/secret.ts';
+import type { FieldPath, KubeObject, Manifest } from '../../core/types.ts';
 import type { File } from '../tools/tree.ts';
 import type { Lookup } from './lookups.ts';
 

@@ -2,9 +2,9 @@ import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { apiVersionOf } from '../../cluster/discovery.ts';
-import { messageOf } from '../../object/problem.ts';
-import { nameOf } from '../../object/ref.ts';
+import { messageOf } from '../../core/problem.ts';
+import { nameOf } from '../../core/ref.ts';
+import { apiVersionOf } from '../../kube/discovery.ts';
 import { groupList, resourceList, type Capabilities } from './capabilities.ts';
 import type { Lookup } from './lookups.ts';
 
@@ -14,7 +14,7 @@ const API_PATH = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/(.+))?$/;
 export interface Proxy {
   /** Its path is a random key: Helm sends no token to a server without TLS. Keep it off command lines. */
   url: string;
-  /** The first lookup that got no true answer. */
+  /** The first lookup that failed or was refused. */
   failure?: { lookup: string; error: unknown };
   close(): void;
 }
@@ -65,7 +65,7 @@ export async function startProxy(
       return body ? { status: 200, body } : status(404, 'NotFound');
     } catch (error) {
       proxy.failure ??= { lookup: asked, error };
-      // Never 404, which a chart takes as leave to make a new password.
+      // A failed read must never be a 404, because a chart would then generate a new password.
       return status(403, 'Forbidden', messageOf(error));
     }
   }

@@ -1,5 +1,5 @@
-import type { Cluster } from '../../cluster/cluster.ts';
-import { SECRETS } from '../../cluster/resources.ts';
+import type { Cluster } from '../../kube/cluster.ts';
+import { SECRETS } from '../../kube/resources.ts';
 
 /** Whether Helm itself has a release of this name in the namespace. A failed read throws. */
 export async function hasHelmRelease(

@@ -22,7 +22,7 @@ function reachesOut(schema: string): boolean {
     });
     return found;
   } catch {
-    // Helm will say what is wrong with it, unless it makes more of the text than we did.
+    // We could not parse it. Helm reports that too, unless its parser is more lenient than ours.
     return /\$(ref|schema|\w+Ref)|\\u/.test(schema);
   }
 }

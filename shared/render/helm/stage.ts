@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Failure } from '../../object/problem.ts';
+import { Failure } from '../../core/problem.ts';
 import { fileProblem } from '../../source/files.ts';
 import type { RemoteChart } from '../remote/chart.ts';
-import { placing, settle, type Job } from '../tools/job.ts';
+import { placing, settle, type RenderJob } from '../tools/job.ts';
 import { runTool, ToolError } from '../tools/run.ts';
 import type { File, Tree } from '../tools/tree.ts';
 import { ChartReader, dependenciesIn, MAX_DEPTH, type Chart, type Dependency } from './chart.ts';
@@ -26,11 +26,11 @@ interface Packed {
 
 /** Does the work of `helm dependency build`, so that Helm needs no network and no other folder. */
 export class Stager {
-  readonly #job: Job;
+  readonly #job: RenderJob;
   readonly #reader = new ChartReader();
   readonly #packed = new Map<string, Promise<Packed>>();
 
-  constructor(job: Job) {
+  constructor(job: RenderJob) {
     this.#job = job;
   }
 

@@ -1,14 +1,14 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { devNull } from 'node:os';
 import { join, relative, sep } from 'node:path';
-import { isTransient } from '../../cluster/errors.ts';
-import { Failure, messageOf, type Problem } from '../../object/problem.ts';
-import type { Job } from '../tools/job.ts';
+import { Failure, messageOf, type Problem } from '../../core/problem.ts';
+import { isTransient } from '../../kube/errors.ts';
+import type { RenderJob } from '../tools/job.ts';
 import { findTool, runTool, TOOL_LIMITS, ToolError, tooMuchOutput } from '../tools/run.ts';
 import type { File } from '../tools/tree.ts';
 import type { Capabilities } from './capabilities.ts';
 import { problemOf, valuesFileName } from './errors.ts';
-import { OutsideGrant, type Lookup } from './lookups.ts';
+import { OutsideScope, type Lookup } from './lookups.ts';
 import { startProxy } from './proxy.ts';
 import type { Staged } from './stage.ts';
 
@@ -39,7 +39,7 @@ const majors = new Map<string, number>();
  * Helm 3 takes the cluster's capabilities only with a flag that Helm 4 refuses. Asking for the version
  * takes as long as a small chart, so it is asked only of a Helm that did not want the capabilities.
  */
-export async function template(job: Job, pass: Pass): Promise<Output> {
+export async function template(job: RenderJob, pass: Pass): Promise<Output> {
   const program = findTool('helm');
   if (majors.has(program) || !pass.cluster) return runTemplate(job, pass, majors.get(program) === 3);
   let discovered = false;
@@ -50,7 +50,7 @@ export async function template(job: Job, pass: Pass): Promise<Output> {
   return majors.get(program) === 3 ? runTemplate(job, pass, true) : first;
 }
 
-async function majorOf(job: Job, program: string): Promise<number> {
+async function majorOf(job: RenderJob, program: string): Promise<number> {
   const { stdout } = await runTool('helm', ['version', '--short'], { home: job.workspace.folder() });
   const [, major = 0, minor = 0] = (/v(\d+)\.(\d+)/.exec(stdout) ?? []).map(Number);
   if (major > OLDEST.major || (major === OLDEST.major && minor >= OLDEST.minor)) return major;
@@ -59,7 +59,7 @@ async function majorOf(job: Job, program: string): Promise<number> {
 }
 
 async function runTemplate(
-  job: Job,
+  job: RenderJob,
   { staged, releaseName, flags, values, cluster }: Pass,
   isHelm3: boolean,
   onDiscovery?: () => void,
@@ -104,7 +104,7 @@ function failedLookup({
   error: unknown;
 }): Pick<Problem, 'cause' | 'remedy'> {
   const cause = `the chart cannot look up ${lookup}: ${messageOf(error)}`;
-  return error instanceof OutsideGrant
+  return error instanceof OutsideScope
     ? { cause, remedy: 'Give the value to the chart some other way.' }
     : { cause };
 }

@@ -1,8 +1,8 @@
+import { refuseRepeats, repeatedKeysIn } from '../../core/yaml/read.ts';
+import { writeYaml } from '../../core/yaml/write.ts';
 import { decryptFile } from '../sops/index.ts';
-import { decrypted, settle, type Job } from '../tools/job.ts';
+import { decrypted, settle, type RenderJob } from '../tools/job.ts';
 import type { File } from '../tools/tree.ts';
-import { writeYaml } from '../write.ts';
-import { refuseRepeats, repeatedKeysIn } from '../yaml.ts';
 import type { Chart } from './chart.ts';
 
 export const INLINE = 'inline values';
@@ -17,7 +17,7 @@ export function inlineValues(values: unknown): File[] {
 
 /** The values files decrypted, and the same with placeholders. */
 export async function valuesOf(
-  job: Job,
+  job: RenderJob,
   chart: Chart,
   given: Values,
 ): Promise<{ plain: File[]; masked: File[]; encrypted: boolean }> {

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
-import { Failure } from '../../object/problem.ts';
-import type { Manifest } from '../../object/types.ts';
+import { Failure } from '../../core/problem.ts';
+import type { Manifest } from '../../core/types.ts';
+import { CHART_FILE } from '../../source/layout.ts';
 import { inflate } from '../helm/inflate.ts';
 import type { ChartPlace } from '../helm/stage.ts';
 import { inlineValues } from '../helm/values.ts';
-import { CHART_FILE } from '../layout.ts';
-import { fileAt, settle, type Job } from '../tools/job.ts';
+import { fileAt, settle, type RenderJob } from '../tools/job.ts';
 import type { File } from '../tools/tree.ts';
 import { fieldOf } from './references.ts';
 import type { Place } from './stage.ts';
@@ -14,7 +14,7 @@ const SWITCHES = { includeCRDs: '--include-crds', skipTests: '--skip-tests', ski
 
 /** The objects of one entry of a kustomization's `helmCharts`. */
 export async function inflateEntry(
-  job: Job,
+  job: RenderJob,
   { tree, path }: Place,
   entry: unknown,
   globals: unknown,

@@ -1,11 +1,11 @@
-import { Failure, type Problem } from '../../object/problem.ts';
-import type { KubeObject, Origin } from '../../object/types.ts';
-import { Scrubber } from '../../report/scrub.ts';
+import { Failure, type Problem } from '../../core/problem.ts';
+import { Scrubber } from '../../core/scrub.ts';
+import type { KubeObject, Origin } from '../../core/types.ts';
+import { readDocuments } from '../../core/yaml/read.ts';
 import { manifestsOf } from '../manifests.ts';
 import { toolProblem, type ToolError } from '../tools/run.ts';
-import { readDocuments } from '../yaml.ts';
 import { fieldOf } from './references.ts';
-import { STAGED_NAME, type Part, type Stage } from './stage.ts';
+import { STAGED_NAME, type KustomizeStage, type Part } from './stage.ts';
 
 /** Kustomize wraps a cause once for each base on the way to it. */
 const WRAPPERS =
@@ -22,7 +22,12 @@ const QUOTES = [
 ];
 
 /** What is wrong with a kustomization that kubectl would not build. `top` is its staged name. */
-export function problemsOf(error: ToolError, stage: Stage, top: string, secrets: Set<string>): Problem[] {
+export function kustomizeProblems(
+  error: ToolError,
+  stage: KustomizeStage,
+  top: string,
+  secrets: Set<string>,
+): Problem[] {
   const scrubber = new Scrubber();
   scrubber.learn(secrets);
   // Our own reader gives exact lines, and all the files' problems at once.
@@ -69,7 +74,7 @@ function inspect({ file, role, secret, document }: Part, scrubber: Scrubber): Pr
 }
 
 /** Kustomize names no lines, so this finds the field, or the patch, that the message is about. */
-function originOf(cause: string, culprit: Part, stage: Stage): Origin {
+function originOf(cause: string, culprit: Part, stage: KustomizeStage): Origin {
   const target =
     /(?:no (?:resource )?matches[^;]*?(?:patch|Id)|target for patch) "?(\w+)\.[^/\s]*\/([\w:-]+)/.exec(cause);
   const mentions = ({ file }: Part): boolean =>

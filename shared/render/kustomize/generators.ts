@@ -1,4 +1,4 @@
-import { valueAt } from '../../object/json.ts';
+import { valueAt } from '../../core/json.ts';
 import { keepsCiphertext } from '../ciphertext.ts';
 import { fieldOf, type Reference } from './references.ts';
 

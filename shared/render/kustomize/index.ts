@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import { Failure } from '../../object/problem.ts';
-import { runJob, type Job } from '../tools/job.ts';
+import { Failure } from '../../core/problem.ts';
+import { readDocuments } from '../../core/yaml/read.ts';
+import { writeYaml } from '../../core/yaml/write.ts';
+import { runJob, type RenderJob } from '../tools/job.ts';
 import { runTool, ToolError } from '../tools/run.ts';
 import type { Rendered, RenderRequest } from '../types.ts';
-import { writeYaml } from '../write.ts';
-import { readDocuments } from '../yaml.ts';
 import { tracedManifests } from './origins.ts';
 import { takeList } from './references.ts';
 import { Remotes } from './remotes.ts';
-import { Stage, type Place } from './stage.ts';
+import { KustomizeStage, type Place } from './stage.ts';
 
-/** Of folders that make transformers for folders that make transformers. */
+/** How deeply folders that generate transformers may be nested. */
 const MAX_DEPTH = 3;
 
 /** The objects of an app whose folder has a kustomization. */
@@ -28,9 +28,9 @@ export function renderKustomize(request: RenderRequest): Promise<Rendered> {
   });
 }
 
-function newStage(job: Job, remotes: Remotes, depth: number): Stage {
+function newStage(job: RenderJob, remotes: Remotes, depth: number): KustomizeStage {
   // What such a folder makes can name files and URLs, so it is built first, and then read like a file.
-  return new Stage(job, remotes, async (place: Place) => {
+  return new KustomizeStage(job, remotes, async (place: Place) => {
     if (depth === MAX_DEPTH) {
       throw new Failure({
         step: 'render',
@@ -50,13 +50,13 @@ function newStage(job: Job, remotes: Remotes, depth: number): Stage {
   });
 }
 
-async function build(job: Job, stage: Stage, folder: string, top: string): Promise<string> {
+async function build(job: RenderJob, stage: KustomizeStage, folder: string, top: string): Promise<string> {
   try {
     const args = ['kustomize', join(stage.root, folder)];
     return (await runTool('kubectl', args, { home: job.workspace.folder() })).stdout;
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
-    const { problemsOf } = await import('./errors.ts');
+    const { kustomizeProblems: problemsOf } = await import('./errors.ts');
     throw new Failure(problemsOf(error, stage, top, job.secrets));
   }
 }

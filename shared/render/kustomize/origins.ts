@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
-import { isMap } from '../../object/json.ts';
-import type { KubeObject, Manifest } from '../../object/types.ts';
+import { isMap } from '../../core/json.ts';
+import type { KubeObject, Manifest } from '../../core/types.ts';
+import type { YamlDocument } from '../../core/yaml/read.ts';
 import { Locator, placedManifests, type Placed } from '../tools/output.ts';
-import type { YamlDocument } from '../yaml.ts';
 import { fieldOf } from './references.ts';
-import { STAGED_NAME, type Part, type Stage } from './stage.ts';
+import { STAGED_NAME, type KustomizeStage, type Part } from './stage.ts';
 
 const ORIGIN = 'config.kubernetes.io/origin';
 const TRANSFORMATIONS = 'alpha.config.kubernetes.io/transformations';
@@ -13,7 +13,11 @@ const TRANSFORMATIONS = 'alpha.config.kubernetes.io/transformations';
  * The objects of a build that ran with `originAnnotations`, each placed where it was written. The
  * annotations go, unless the user asked for them too.
  */
-export function tracedManifests(documents: YamlDocument[], stage: Stage, topName: string): Manifest[] {
+export function tracedManifests(
+  documents: YamlDocument[],
+  stage: KustomizeStage,
+  topName: string,
+): Manifest[] {
   const top = stage.parts.get(topName)!;
   const keeps = [fieldOf(top.document!.value, 'buildMetadata')].flat().includes('originAnnotations');
   const locators = new Map<Part, Locator>();

@@ -1,6 +1,6 @@
-import { Failure } from '../../object/problem.ts';
-import type { FieldPath, Origin } from '../../object/types.ts';
-import { repeatedKeysIn } from '../yaml.ts';
+import { Failure } from '../../core/problem.ts';
+import type { FieldPath, Origin } from '../../core/types.ts';
+import { repeatedKeysIn } from '../../core/yaml/read.ts';
 import { INLINE_PATCH_FIELDS, referencesIn } from './references.ts';
 
 /** A patch that is written in place is one string to the reader of its kustomization, so it is read here. */

@@ -1,5 +1,5 @@
-import { isMap } from '../../object/json.ts';
-import type { FieldPath } from '../../object/types.ts';
+import { isMap } from '../../core/json.ts';
+import type { FieldPath } from '../../core/types.ts';
 
 /** What a kustomization does with something that it names. */
 export type Role =

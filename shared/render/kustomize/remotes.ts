@@ -1,14 +1,14 @@
-import { fileAt, type Job } from '../tools/job.ts';
+import { fileAt, type RenderJob } from '../tools/job.ts';
 import { Tree, type File } from '../tools/tree.ts';
 import { formOf, gitAddress, type GitAddress } from './address.ts';
 import type { Place } from './stage.ts';
 
 /** The remote files and bases of one render. A repository is fetched once for each ref. */
 export class Remotes {
-  readonly #job: Job;
+  readonly #job: RenderJob;
   readonly #trees = new Map<string, Promise<Tree>>();
 
-  constructor(job: Job) {
+  constructor(job: RenderJob) {
     this.#job = job;
   }
 

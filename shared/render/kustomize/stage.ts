@@ -1,14 +1,14 @@
 import { hash } from 'node:crypto';
 import { join, posix } from 'node:path';
-import { cloneJson, isMap } from '../../object/json.ts';
-import { Failure } from '../../object/problem.ts';
-import type { Manifest, Origin } from '../../object/types.ts';
+import { cloneJson, isMap } from '../../core/json.ts';
+import { Failure } from '../../core/problem.ts';
+import type { Manifest, Origin } from '../../core/types.ts';
+import { readDocuments, refuseRepeats, repeatedKeysIn, type YamlDocument } from '../../core/yaml/read.ts';
+import { writeYaml } from '../../core/yaml/write.ts';
 import { fileProblem, textOf } from '../../source/files.ts';
-import { KUSTOMIZATION_FILES } from '../layout.ts';
-import { decrypted, fileAt, placing, settle, type Job } from '../tools/job.ts';
+import { KUSTOMIZATION_FILES } from '../../source/layout.ts';
+import { decrypted, fileAt, placing, settle, type RenderJob } from '../tools/job.ts';
 import type { File, Tree } from '../tools/tree.ts';
-import { writeYaml } from '../write.ts';
-import { readDocuments, refuseRepeats, repeatedKeysIn, type YamlDocument } from '../yaml.ts';
 import { formOf } from './address.ts';
 import { secretGeneratorOf, type SecretGenerator } from './generators.ts';
 import { refuseRepeatsInPatches } from './patches.ts';
@@ -56,19 +56,19 @@ export const STAGED_NAME = /pilotboat-[0-9a-f]{16}/g;
  * copy of each file it names, and its paths are rewritten to match. So kubectl meets no URL and no link, and
  * its own rule that files lie within their kustomization's folder stays on.
  */
-export class Stage {
+export class KustomizeStage {
   readonly root: string;
   readonly parts = new Map<string, Part>();
   /** Whether some step could carry a secret value into an object that did not bring it. */
   spreadsValues = false;
-  readonly #job: Job;
+  readonly #job: RenderJob;
   readonly #remotes: Remotes;
   readonly #buildPlugins: (place: Place) => Promise<string>;
   readonly #waiting: (() => Promise<void>)[] = [];
   #kustomizations = 0;
 
   /** `buildPlugins` gives the output of a folder that makes the settings of transformers or generators. */
-  constructor(job: Job, remotes: Remotes, buildPlugins: (place: Place) => Promise<string>) {
+  constructor(job: RenderJob, remotes: Remotes, buildPlugins: (place: Place) => Promise<string>) {
     this.#job = job;
     this.#remotes = remotes;
     this.#buildPlugins = buildPlugins;

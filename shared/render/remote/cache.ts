@@ -2,7 +2,7 @@ import { hash, randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, stat, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
-import { MIB } from '../../source/limits.ts';
+import { MIB } from '../../core/limits.ts';
 import type { RenderAccess } from '../types.ts';
 import { Http } from './http.ts';
 

@@ -1,5 +1,5 @@
 import { FAILSAFE_SCHEMA, load } from 'js-yaml';
-import { valueAt } from '../../object/json.ts';
+import { valueAt } from '../../core/json.ts';
 import type { RenderAccess } from '../types.ts';
 import { cached } from './cache.ts';
 import { bodyOf, fetchFailure, Http, placeOf } from './http.ts';

@@ -1,12 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { Failure, messageOf } from '../../object/problem.ts';
-import { formatBytes } from '../../report/numbers.ts';
-import { MIB } from '../../source/limits.ts';
-import { VERSION } from '../../version.ts';
+import pRetry, { AbortError } from 'p-retry';
+import { MIB } from '../../core/limits.ts';
+import { formatBytes } from '../../core/numbers.ts';
+import { Failure, messageOf } from '../../core/problem.ts';
+import { TryAgainLater } from '../../core/service-errors.ts';
+import { VERSION } from '../../core/version.ts';
 import type { RenderAccess } from '../types.ts';
 
 export const DOWNLOAD_LIMITS = { bytes: 128 * MIB, timeMs: 120_000, redirects: 10 };
-const RETRY_AFTER_MS = [200, 1000];
+const BACKOFF = { retries: 2, minTimeout: 200, factor: 5 };
 const REDIRECTS = [301, 302, 303, 307, 308];
 
 export interface Ask {
@@ -116,25 +117,26 @@ function notAllowed(url: URL, first: URL): Failure {
   );
 }
 
-async function send(url: URL, ask: Ask, signal: AbortSignal): Promise<Answer> {
-  for (let retries = 0; ; retries++) {
-    const wait = RETRY_AFTER_MS[retries];
+function send(url: URL, ask: Ask, signal: AbortSignal): Promise<Answer> {
+  return pRetry(async (attempt) => {
+    let answer: Answer;
     try {
       const response = await fetch(placeOf(url) + url.search, { ...ask, signal, redirect: 'manual' });
       const { status, headers } = response;
-      const body = await readWithinLimit(url, response);
-      if (wait === undefined || (status < 500 && status !== 429)) return { url, status, headers, body };
+      answer = { url, status, headers, body: await readWithinLimit(url, response) };
     } catch (error) {
-      if (error instanceof Failure) throw error;
+      if (error instanceof Failure) throw new AbortError(error);
       const reason = (error as { cause?: { code?: string; reason?: string } }).cause ?? error;
       const { code = '', reason: brief } = reason as { code?: string; reason?: string };
-      if (wait === undefined || signal.aborted || /SSL|TLS|CERT/.test(code)) {
-        const cause = `cannot fetch ${placeOf(url)}: ${brief ?? (messageOf(reason) || code)}`;
-        throw new Unreachable({ step: 'fetch', cause });
-      }
+      const cause = `cannot fetch ${placeOf(url)}: ${brief ?? (messageOf(reason) || code)}`;
+      const unreachable = new Unreachable({ step: 'fetch', cause });
+      throw signal.aborted || /SSL|TLS|CERT/.test(code) ? new AbortError(unreachable) : unreachable;
     }
-    await sleep(wait);
-  }
+    const isBusy = answer.status >= 500 || answer.status === 429;
+    if (isBusy && attempt <= BACKOFF.retries)
+      throw new TryAgainLater(`${placeOf(url)} answered ${answer.status}`);
+    return answer;
+  }, BACKOFF);
 }
 
 async function readWithinLimit(url: URL, response: Response): Promise<Buffer> {

@@ -2,9 +2,9 @@ import { execFile } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { valueAt } from '../../object/json.ts';
+import { valueAt } from '../../core/json.ts';
+import { readLastWins } from '../../core/yaml/read.ts';
 import type { Login } from '../types.ts';
-import { readLastWins } from '../yaml.ts';
 
 const HELPER_TIMEOUT_MS = 30_000;
 const DOCKER_HUB = { 'registry-1.docker.io': 'https://index.docker.io/v1/' } as Record<string, string>;

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { valueAt } from '../../object/json.ts';
+import { valueAt } from '../../core/json.ts';
 import { bodyOf, fetchFailure, isLoopback, placeOf, Unreachable, type Answer, type Http } from './http.ts';
 import { isExact, pickVersion } from './versions.ts';
 

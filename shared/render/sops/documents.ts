@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import { isMap, valueAt } from '../../object/json.ts';
-import { Failure } from '../../object/problem.ts';
-import type { FieldPath } from '../../object/types.ts';
+import { isMap, valueAt } from '../../core/json.ts';
+import { Failure } from '../../core/problem.ts';
+import type { FieldPath } from '../../core/types.ts';
+import type { YamlDocument } from '../../core/yaml/read.ts';
 import { fileProblem } from '../../source/files.ts';
 import { keepsCiphertext } from '../ciphertext.ts';
 import type { RenderRequest } from '../types.ts';
-import type { YamlDocument } from '../yaml.ts';
 import { macText, sealedIn, typed, unseal, type Sealed } from './cipher.ts';
 import { dataKeyOf, type SopsMetadata } from './key.ts';
 

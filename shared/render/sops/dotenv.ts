@@ -1,4 +1,4 @@
-import type { YamlDocument } from '../yaml.ts';
+import type { YamlDocument } from '../../core/yaml/read.ts';
 
 const PREFIX = 'sops_';
 

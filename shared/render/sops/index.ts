@@ -1,8 +1,8 @@
-import { Failure } from '../../object/problem.ts';
+import { Failure } from '../../core/problem.ts';
+import { readLastWins, refuseRepeats } from '../../core/yaml/read.ts';
+import { writeYaml } from '../../core/yaml/write.ts';
 import { fileProblem, textOf } from '../../source/files.ts';
-import { CIPHERTEXT } from '../layout.ts';
-import { writeYaml } from '../write.ts';
-import { readLastWins, refuseRepeats } from '../yaml.ts';
+import { CIPHERTEXT } from '../../source/layout.ts';
 import { needsDecrypting, openDocuments, type Keys, type Opened } from './documents.ts';
 import { readDotenv, writeDotenv } from './dotenv.ts';
 

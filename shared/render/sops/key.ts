@@ -1,5 +1,5 @@
-import { isMap } from '../../object/json.ts';
-import { Failure, messageOf } from '../../object/problem.ts';
+import { isMap } from '../../core/json.ts';
+import { Failure, messageOf } from '../../core/problem.ts';
 import { fileProblem } from '../../source/files.ts';
 import type { RenderAccess } from '../types.ts';
 
@@ -68,7 +68,7 @@ async function byAge(
     try {
       return await decrypter.decrypt(armor.decode(enc as string));
     } catch {
-      // It is for another recipient.
+      // This age key is not one of the file's recipients.
     }
   }
   return undefined;

@@ -1,7 +1,7 @@
 // The language of github.com/fluxcd/pkg/envsubst: a part of Bash's parameter expansion, with quirks of its own
 // that repositories rely on. Only `${...}` is expanded, and `$$` is a dollar sign.
-import { formatBytes } from '../../report/numbers.ts';
-import { LIMITS, MIB } from '../../source/limits.ts';
+import { LIMITS, MIB } from '../../core/limits.ts';
+import { formatBytes } from '../../core/numbers.ts';
 
 /** Its message never quotes a variable's value. */
 export class SubstitutionError extends Error {}

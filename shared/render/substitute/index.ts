@@ -1,13 +1,13 @@
-import { Failure, problemAt, type Problem } from '../../object/problem.ts';
-import type { FieldPath, Manifest } from '../../object/types.ts';
+import { refusesSubstitution } from '../../core/annotations.ts';
+import { Failure, problemAt, type Problem } from '../../core/problem.ts';
+import type { FieldPath, Manifest } from '../../core/types.ts';
+import { Budget } from '../../core/yaml/budget.ts';
+import { readDocuments } from '../../core/yaml/read.ts';
+import { writeYaml } from '../../core/yaml/write.ts';
 import { findText } from '../find-text.ts';
 import { manifestsOf } from '../manifests.ts';
-import { refusesSubstitution } from '../marks.ts';
 import { absorb, type Reading } from '../reading.ts';
 import type { RenderRequest } from '../types.ts';
-import { writeYaml } from '../write.ts';
-import { readDocuments } from '../yaml.ts';
-import { Budget } from '../yaml/budget.ts';
 import { envsubst, SubstitutionError } from './envsubst.ts';
 import { variablesOf, type Variables } from './variables.ts';
 

@@ -1,8 +1,8 @@
-import { isTransient } from '../../cluster/errors.ts';
-import { CONFIG_MAPS, SECRETS } from '../../cluster/resources.ts';
 import type { PostBuild } from '../../config/app.ts';
-import { outsideGrant } from '../../config/grant.ts';
-import { Failure, messageOf, type Problem } from '../../object/problem.ts';
+import { outsideScope } from '../../config/scope.ts';
+import { Failure, messageOf, type Problem } from '../../core/problem.ts';
+import { isTransient } from '../../kube/errors.ts';
+import { CONFIG_MAPS, SECRETS } from '../../kube/resources.ts';
 import { MASK } from '../sops/documents.ts';
 import type { RenderRequest } from '../types.ts';
 
@@ -35,7 +35,7 @@ export async function variablesOf(request: RenderRequest, warnings: Problem[]): 
 
 async function dataOf(
   { kind, name, namespace: written, optional }: Reference,
-  { app, cluster, grant, isSensitive }: RenderRequest,
+  { app, cluster, scope, isSensitive }: RenderRequest,
   problems: Problem[],
   warnings: Problem[],
 ): Promise<Values> {
@@ -49,7 +49,7 @@ async function dataOf(
     });
     return NONE;
   };
-  const outside = outsideGrant(grant, object);
+  const outside = outsideScope(scope, object);
   if (outside) return without(problems, `may not read it: ${outside}`);
   if (!cluster) return without(warnings, 'has no cluster to read it from, so its variables are not set');
   try {

@@ -1,13 +1,13 @@
-import { Failure, type Problem } from '../../object/problem.ts';
-import type { Manifest, Origin } from '../../object/types.ts';
+import { Failure, type Problem } from '../../core/problem.ts';
+import type { Manifest, Origin } from '../../core/types.ts';
+import { Budget } from '../../core/yaml/budget.ts';
 import { decryptFile } from '../sops/index.ts';
 import type { Rendered, RenderRequest } from '../types.ts';
-import { Budget } from '../yaml/budget.ts';
 import { Tree, type File } from './tree.ts';
 import { Workspace } from './workspace.ts';
 
 /** What the parts of one render share. */
-export interface Job {
+export interface RenderJob {
   request: RenderRequest;
   workspace: Workspace;
   /** The app's own source. */
@@ -19,9 +19,12 @@ export interface Job {
   partial?: true;
 }
 
-export function runJob(request: RenderRequest, render: (job: Job) => Promise<Manifest[]>): Promise<Rendered> {
+export function runJob(
+  request: RenderRequest,
+  render: (job: RenderJob) => Promise<Manifest[]>,
+): Promise<Rendered> {
   return Workspace.during(async (workspace) => {
-    const job: Job = {
+    const job: RenderJob = {
       request,
       workspace,
       tree: new Tree(request.source),
@@ -43,7 +46,7 @@ export function runJob(request: RenderRequest, render: (job: Job) => Promise<Man
 }
 
 /** A file's plain text, if SOPS encrypted it. In a review that holds placeholders. */
-export async function decrypted(job: Job, { name, bytes }: File): Promise<Buffer | undefined> {
+export async function decrypted(job: RenderJob, { name, bytes }: File): Promise<Buffer | undefined> {
   const result = await decryptFile(bytes, name, job.request);
   result?.secrets.forEach((secret) => job.secrets.add(secret));
   if (result?.partial) job.partial = true;
@@ -77,7 +80,7 @@ export async function settle<T>(work: Promise<T>[]): Promise<T[]> {
 }
 
 /** The file that a user named: by its path from a folder, or by a URL, which nothing pins. */
-export async function fileAt(job: Job, tree: Tree, folder: string, written: string): Promise<File> {
+export async function fileAt(job: RenderJob, tree: Tree, folder: string, written: string): Promise<File> {
   const url = /^https?:/i.test(written) && URL.parse(written);
   if (!url) return tree.file(folder, written);
   const { fetchFile } = await import('../remote/file.ts');

@@ -1,8 +1,8 @@
-import { isMap } from '../../object/json.ts';
-import { Failure, type Problem } from '../../object/problem.ts';
-import type { FieldPath, KubeObject, Manifest, Origin } from '../../object/types.ts';
+import { isMap } from '../../core/json.ts';
+import { Failure, type Problem } from '../../core/problem.ts';
+import type { FieldPath, KubeObject, Manifest, Origin } from '../../core/types.ts';
+import { readLastWins, type YamlDocument } from '../../core/yaml/read.ts';
 import { manifestsOf } from '../manifests.ts';
-import { readLastWins, type YamlDocument } from '../yaml.ts';
 import type { File } from './tree.ts';
 
 export interface Placed {

@@ -3,11 +3,11 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { availableParallelism, totalmem } from 'node:os';
 import { delimiter, resolve } from 'node:path';
 import pLimit from 'p-limit';
-import { formatDuration } from '../../config/duration.ts';
-import { Failure, type Problem } from '../../object/problem.ts';
-import type { Origin } from '../../object/types.ts';
-import { formatBytes } from '../../report/numbers.ts';
-import { LIMITS, MIB } from '../../source/limits.ts';
+import { formatDuration } from '../../core/duration.ts';
+import { LIMITS, MIB } from '../../core/limits.ts';
+import { formatBytes } from '../../core/numbers.ts';
+import { Failure, type Problem } from '../../core/problem.ts';
+import type { Origin } from '../../core/types.ts';
 
 export const TOOL_LIMITS = {
   timeMs: 120_000,

@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Failure } from '../../object/problem.ts';
+import type { Inputs } from '../../config/inputs.ts';
+import { Failure } from '../../core/problem.ts';
 import { filesAt, readFiles, type SourceFile } from '../../source/files.ts';
 import { below, childOf, isWithin, parentOf, resolveIn } from '../../source/paths.ts';
 import type { Source } from '../../source/source.ts';
-import type { Inputs } from '../types.ts';
 
 /** Past this many, inputs are named by their folders, to keep an app's record small. */
 const MANY_INPUTS = 200;

@@ -1,9 +1,9 @@
-import { nameOf } from '../../object/ref.ts';
-import type { Action, Change, FieldChange } from '../../plan/types.ts';
+import type { Action, Change, FieldChange } from '../../core/changes.ts';
+import { formatCount } from '../../core/numbers.ts';
+import { nameOf } from '../../core/ref.ts';
 import { fieldLines } from '../fields.ts';
-import { formatCount } from '../numbers.ts';
+import type { Audience } from '../report.ts';
 import { code, codeBlock, folded, prose, table, type Section } from './markdown.ts';
-import type { Audience } from './types.ts';
 
 export type AppChange = Change & { app: string };
 export type Tense = 'done' | 'planned';

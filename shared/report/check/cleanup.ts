@@ -1,20 +1,20 @@
-import { chainsOf, headline } from '../../cleanup/chains.ts';
-import type { Line, SweepResult } from '../../cleanup/types.ts';
-import { nameOf } from '../../object/ref.ts';
-import { count } from '../numbers.ts';
+import { count } from '../../core/numbers.ts';
+import { nameOf } from '../../core/ref.ts';
+import type { Line, SweepResult } from '../../ops/cleanup/types.ts';
+import type { Report } from '../report.ts';
+import { chainsOf, sweepHeadline } from '../stuck-chains.ts';
 import { bullets, code, page, prose, title } from './markdown.ts';
 import { problemSection, sentence } from './problems.ts';
-import type { CheckReport } from './types.ts';
 
 /** A Namespace can be held by thousands of objects. */
 const MOST_LINES_IN_CHAIN = 40;
 
-export function cleanupReport(result: SweepResult, cluster: string): CheckReport {
+export function cleanupReport(result: SweepResult, cluster: string): Report {
   const { stuck, released, finished, gaps, problems } = result;
   const failed = stuck.length + problems.length > 0;
   const conclusion = failed ? 'failure' : gaps.length > 0 ? 'neutral' : 'success';
   const icon = { failure: '❌', neutral: '⚠️', success: '✅' }[conclusion];
-  const releases = released.map(
+  const removals = released.map(
     ({ object, finalizer, reason, copy }) =>
       `${code(nameOf(object))}: removed ${code(finalizer)}. Why: ${prose(sentence(reason))} ` +
       `Its saved copy: ${code(`pilotboat cleanup --copy ${copy}`)}`,
@@ -25,12 +25,12 @@ export function cleanupReport(result: SweepResult, cluster: string): CheckReport
   ]);
   return {
     conclusion,
-    title: title(headline(result)),
+    title: title(sweepHeadline(result)),
     summary: page([
-      `${icon} **${prose(headline(result))}** on cluster ${code(cluster)}.`,
+      `${icon} **${prose(sweepHeadline(result))}** on cluster ${code(cluster)}.`,
       problemSection('Problems', problems),
       { head: '### Stuck in Terminating', items: chainsOf(result).map(listOf), noun: 'chain' },
-      bullets('Released', releases, 'finalizer'),
+      bullets('Finalizers removed', removals, 'finalizer'),
       bullets('Deleted, to finish a prune that was cut short', leftovers, 'object'),
       bullets(
         'Could not be listed',

@@ -1,14 +1,14 @@
-import { formatDuration } from '../../config/duration.ts';
-import type { AppResult, Outcome, SourceResult } from '../../deploy/types.ts';
+import { formatDuration } from '../../core/duration.ts';
+import { count } from '../../core/numbers.ts';
+import type { Problem, Step } from '../../core/problem.ts';
+import { nameOf } from '../../core/ref.ts';
+import type { AppResult, Outcome, SourceResult } from '../../core/result.ts';
 import { countUnverified, describeUnverified } from '../../health/unverified.ts';
-import type { Problem, Step } from '../../object/problem.ts';
-import { nameOf } from '../../object/ref.ts';
-import { count } from '../numbers.ts';
+import type { Audience, Button, Report } from '../report.ts';
 import { changesOf, changeTable, diffs, totals } from './changes.ts';
 import { bullets, code, page, prose, table, title, type Section } from './markdown.ts';
-import { annotationsOf, headline, problemSection } from './problems.ts';
+import { headline, problemSection, remarksOn } from './problems.ts';
 import { waitingClause, waitingPrunesOf } from './prune.ts';
-import type { Audience, Button, CheckReport } from './types.ts';
 
 export interface DeployFacts extends Audience {
   cluster: string;
@@ -19,7 +19,7 @@ export interface DeployFacts extends Audience {
 }
 
 export const ROLL_BACK: Button = {
-  identifier: 'rollback',
+  id: 'rollback',
   label: 'Roll back',
   description: 'Restore the release before this one',
 };
@@ -30,7 +30,7 @@ const OUTCOMES: Record<Outcome, string> = {
   unhealthy: '❌ unhealthy',
   'rolled-back': '❌ rolled back',
   blocked: '❌ blocked',
-  held: '⏸️ held',
+  held: '⏸️ skipped',
   pending: '⏳ in progress',
   deleted: '✅ deleted',
   applied: '✅ applied',
@@ -39,7 +39,7 @@ const OUTCOMES: Record<Outcome, string> = {
 const BEFORE_WRITES: Step[] = ['read', 'render', 'mutate'];
 const ORDER = Object.keys(OUTCOMES);
 
-export function deployReport(result: SourceResult, facts: DeployFacts): CheckReport {
+export function deployReport(result: SourceResult, facts: DeployFacts): Report {
   const { apps, verdict } = result;
   const problems = [...result.problems, ...apps.flatMap((app) => app.problems)];
   const warnings = [...result.warnings, ...apps.flatMap((app) => app.warnings)];
@@ -50,7 +50,7 @@ export function deployReport(result: SourceResult, facts: DeployFacts): CheckRep
   const verdicts = {
     succeeded: `✅ **Rolled out${unverifiedSuffix(apps) || ' and healthy'}** ${where}, in ${took}.`,
     failed: `❌ **Failed** ${where}, after ${took}.${untouched ? ' Nothing was changed.' : ''}`,
-    held: `⏸️ **Held:** not all of this revision is running ${where}.`,
+    held: `⏸️ **Skipped:** not all of this revision is running ${where}.`,
     pending: `⏳ **Deploying** ${where}, for ${took} so far.`,
   };
   return {
@@ -64,10 +64,10 @@ export function deployReport(result: SourceResult, facts: DeployFacts): CheckRep
       ...appSections(apps),
       problemSection('Warnings', warnings, 'warning'),
     ]),
-    text: page([diffs(changes, 'done', facts), timingsOf(apps)]) || undefined,
-    // Annotations add up, so only the last report has any.
-    annotations: verdict === 'pending' ? [] : annotationsOf(problems, warnings),
-    actions: facts.canRollBack ? [ROLL_BACK] : [],
+    details: page([diffs(changes, 'done', facts), timingsOf(apps)]) || undefined,
+    // A host adds remarks to those that it has, so only the last report has any.
+    remarks: verdict === 'pending' ? [] : remarksOn(problems, warnings),
+    buttons: facts.canRollBack ? [ROLL_BACK] : [],
   };
 }
 
@@ -76,7 +76,8 @@ function deployTitle({ verdict, apps, problems }: SourceResult): string {
   const changed = totals(changesOf(apps), 'done');
   const prunes = waitingPrunesOf(apps);
   const having = (outcome: Outcome): AppResult[] => apps.filter((app) => app.outcome === outcome);
-  if (verdict === 'succeeded' && prunes.length > 0) return `Deployed, but ${waitingClause(prunes)}`;
+  if (verdict === 'succeeded' && prunes.length > 0)
+    return `Deployed, but ${waitingClause(prunes)}${unverifiedSuffix(apps)}`;
   if (verdict === 'succeeded') {
     const unverified = unverifiedSuffix(apps);
     if (changed) return `Deployed: ${changed}${unverified}`;
@@ -89,7 +90,7 @@ function deployTitle({ verdict, apps, problems }: SourceResult): string {
   if (verdict === 'held') {
     const [first, ...others] = having('held');
     const why = first?.notes[0] ?? first?.app;
-    return `Held: ${why}${others.length > 0 ? ` (and ${count(others.length, 'more app')})` : ''}`;
+    return `Skipped: ${why}${others.length > 0 ? ` (and ${count(others.length, 'more app')})` : ''}`;
   }
   const cause = headline([...problems, ...apps.flatMap((app) => app.problems)]);
   return `${having('rolled-back').length > 0 ? 'Failed and rolled back' : 'Failed'}: ${cause}`;
@@ -100,7 +101,7 @@ function unverifiedSuffix(apps: AppResult[]): string {
   return unverified.length > 0 ? `; ${countUnverified(unverified)}` : '';
 }
 
-export function rollbackReport(apps: AppResult[], by: string, facts: Audience): CheckReport {
+export function rollbackReport(apps: AppResult[], by: string, facts: Audience): Report {
   const problems = apps.flatMap((app) => app.problems);
   const failed = problems.length > 0;
   return {
@@ -122,22 +123,22 @@ export function rollbackReport(apps: AppResult[], by: string, facts: Audience): 
         'warning',
       ),
     ]),
-    text: page([diffs(changesOf(apps), 'done', facts)]) || undefined,
+    details: page([diffs(changesOf(apps), 'done', facts)]) || undefined,
   };
 }
 
 /** For work that stopped before the engine had a result. */
-export function failureReport(problems: Problem[]): CheckReport {
+export function failureReport(problems: Problem[]): Report {
   return {
     conclusion: 'failure',
     title: title(`Failed: ${headline(problems)}`),
     summary: page(['❌ **Failed.** The work did not finish.', problemSection('Problems', problems)]),
-    annotations: annotationsOf(problems, []),
+    remarks: remarksOn(problems, []),
   };
 }
 
 /** A check with one thing to say. Both texts are plain. */
-export function notice(conclusion: CheckReport['conclusion'], verdict: string, more: string): CheckReport {
+export function notice(conclusion: Report['conclusion'], verdict: string, more: string): Report {
   return { conclusion, title: title(verdict), summary: `**${prose(verdict)}.** ${prose(more)}` };
 }
 

@@ -1,10 +1,10 @@
-import type { AppDrift, DriftedField, DriftedObject } from '../../drift/types.ts';
-import { nameOf } from '../../object/ref.ts';
-import { showValue } from '../fields.ts';
-import { count } from '../numbers.ts';
+import { count } from '../../core/numbers.ts';
+import { nameOf } from '../../core/ref.ts';
+import { showValue } from '../../core/show-value.ts';
+import type { AppDrift, DriftedField, DriftedObject } from '../../ops/drift/types.ts';
+import type { Audience, Button, Report } from '../report.ts';
 import { bullets, clip, code, page, prose, title } from './markdown.ts';
 import { headline, problemSection } from './problems.ts';
-import type { Audience, Button, CheckReport } from './types.ts';
 
 export interface DriftFacts extends Audience {
   cluster: string;
@@ -12,13 +12,13 @@ export interface DriftFacts extends Audience {
   healedBy?: string;
 }
 
-const HEAL: Button = { identifier: 'heal', label: 'Heal', description: 'Put back the objects listed here' };
+const HEAL: Button = { id: 'heal', label: 'Heal', description: 'Put back the objects listed here' };
 const ADVICE = ' To keep a change, commit it. To drop it, press Heal.';
 const MOST_FIELDS = 10;
 const SIGNS = { success: '✅', failure: '❌', cancelled: '⏳' };
 
 /** The same findings give the same report, so it holds no time of its own. */
-export function driftReport(apps: AppDrift[], facts: DriftFacts): CheckReport {
+export function driftReport(apps: AppDrift[], facts: DriftFacts): Report {
   const objects = apps.flatMap((app) => app.objects);
   const drifted = objects.filter(({ healed }) => !healed);
   const healed = objects.filter(({ healed }) => healed);
@@ -59,7 +59,7 @@ export function driftReport(apps: AppDrift[], facts: DriftFacts): CheckReport {
       ),
       facts.public && objects.length > 0 && 'This repository is public, so values are left out.',
     ]),
-    actions: healable ? [HEAL] : [],
+    buttons: healable ? [HEAL] : [],
   };
 }
 

@@ -1,4 +1,4 @@
-import { count } from '../numbers.ts';
+import { count } from '../../core/numbers.ts';
 import { plain } from '../terminal.ts';
 
 /** A list of like items. Past the limit it is cut at a whole item, and says how many are left out. */

@@ -1,12 +1,12 @@
-import type { SourcePlan } from '../../deploy/types.ts';
-import { nameOf } from '../../object/ref.ts';
-import { count } from '../numbers.ts';
+import { count } from '../../core/numbers.ts';
+import { nameOf } from '../../core/ref.ts';
+import type { SourcePlan } from '../../core/result.ts';
+import type { Audience, Report } from '../report.ts';
 import { changesOf, changeTable, diffs, totals } from './changes.ts';
 import { bullets, code, page, prose, title } from './markdown.ts';
-import { annotationsOf, headline, problemSection } from './problems.ts';
-import type { Audience, CheckReport } from './types.ts';
+import { headline, problemSection, remarksOn } from './problems.ts';
 
-export function planReport(plan: SourcePlan, facts: Audience & { cluster: string }): CheckReport {
+export function planReport(plan: SourcePlan, facts: Audience & { cluster: string }): Report {
   const { apps } = plan;
   const refusals = [...plan.problems, ...apps.flatMap((app) => app.refusals)];
   const warnings = [...plan.warnings, ...apps.flatMap((app) => app.warnings)];
@@ -44,7 +44,7 @@ export function planReport(plan: SourcePlan, facts: Audience & { cluster: string
       bullets('Apps that a deploy would skip', skipped, 'app'),
       problemSection('Warnings', warnings, 'warning'),
     ]),
-    text: page([diffs(changes, 'planned', facts)]) || undefined,
-    annotations: annotationsOf(refusals, warnings),
+    details: page([diffs(changes, 'planned', facts)]) || undefined,
+    remarks: remarksOn(refusals, warnings),
   };
 }

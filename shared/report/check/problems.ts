@@ -1,10 +1,10 @@
-import { describeProblem, type Problem } from '../../object/problem.ts';
-import { nameOf } from '../../object/ref.ts';
+import { describeProblem, type Problem } from '../../core/problem.ts';
+import { nameOf } from '../../core/ref.ts';
+import type { Remark } from '../report.ts';
 import { clip, code, codeBlock, prose, type Section } from './markdown.ts';
-import type { Annotation } from './types.ts';
 
-/** Each 50 cost a request of their own, against GitHub's limit on writes. */
-const MOST_ANNOTATIONS = 200;
+/** A git host takes them in batches, and limits how often we may write. */
+const MOST_REMARKS = 200;
 
 export function problemSection(heading: string, problems: Problem[], noun = 'problem'): Section {
   return { head: `### ${heading}`, items: problems.map(paragraphOf), noun };
@@ -37,20 +37,19 @@ export function headline([first]: Problem[]): string {
     : describeProblem({ ...first, remedy: undefined });
 }
 
-export function annotationsOf(problems: Problem[], warnings: Problem[]): Annotation[] {
-  const at = (level: Annotation['annotation_level']) => (problem: Problem) => {
+export function remarksOn(problems: Problem[], warnings: Problem[]): Remark[] {
+  const at = (severity: Remark['severity']) => (problem: Problem) => {
     const { origin, object, step } = problem;
     if (!origin?.file) return [];
     const line = Math.max(1, origin.line);
     const message = describeProblem({ ...problem, origin: undefined, object: undefined });
     return {
-      path: origin.file,
-      start_line: line,
-      end_line: line,
-      annotation_level: level,
+      file: origin.file,
+      line,
+      severity,
       title: clip(object ? `${nameOf(object)}: ${step}` : step, 255),
       message: clip(message, 1000),
     };
   };
-  return [...problems.flatMap(at('failure')), ...warnings.flatMap(at('warning'))].slice(0, MOST_ANNOTATIONS);
+  return [...problems.flatMap(at('error')), ...warnings.flatMap(at('warning'))].slice(0, MOST_REMARKS);
 }

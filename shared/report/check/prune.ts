@@ -1,15 +1,15 @@
-import type { AppResult } from '../../deploy/types.ts';
-import { nameOf } from '../../object/ref.ts';
-import { confirmationRequest, type LargePrune } from '../../plan/large-prune.ts';
-import { count } from '../numbers.ts';
+import { count } from '../../core/numbers.ts';
+import { nameOf } from '../../core/ref.ts';
+import type { AppResult, LargePrune } from '../../core/result.ts';
+import { confirmationRequest } from '../../plan/large-prune.ts';
+import type { Button, Report } from '../report.ts';
 import { bullets, code, page, title } from './markdown.ts';
 import { problemSection } from './problems.ts';
-import type { Button, CheckReport } from './types.ts';
 
 export type WaitingPrune = LargePrune & { app: string };
 
 const CONFIRM: Button = {
-  identifier: 'confirm',
+  id: 'confirm',
   label: 'Confirm',
   description: 'Delete the objects that are listed',
 };
@@ -25,7 +25,7 @@ export function waitingClause(prunes: WaitingPrune[]): string {
 }
 
 /** The check that asks. A commit status shows only the title, so that has the digests. */
-export function pruneReport(prunes: WaitingPrune[], cluster: string): CheckReport {
+export function pruneReport(prunes: WaitingPrune[], cluster: string): Report {
   const digests = prunes.map(({ app, digest }) => `confirmPrune: ${digest} on ${app}`);
   return {
     conclusion: 'action_required',
@@ -42,6 +42,6 @@ export function pruneReport(prunes: WaitingPrune[], cluster: string): CheckRepor
         'object',
       ),
     ]),
-    actions: [CONFIRM],
+    buttons: [CONFIRM],
   };
 }

@@ -80,7 +80,7 @@ scenario("a rollback from the CLI reaches the head's check with the next drift c
   expect((await pilotboat(['rollback', scene.name])).status).toBe(0);
   await scene.drift();
   expect((await scene.check(head.head_sha, undefined, head)).output.title).toMatch(
-    /^Held: .* was rolled back/,
+    /^Skipped: .* was rolled back/,
   );
   expect(await scene.kubectl('get', 'cm/settings', '-o', 'jsonpath={.data.value}')).toBe('one');
 });

@@ -70,7 +70,7 @@ alone(
     expect(await widgets()).toBe('theirs');
     const { summary } = (await scene.check(scaled, 'cleanup', explained)).output;
     expect(summary).toMatch(
-      /Widget \S+\/theirs[^]*### Released[^]*Widget \S+\/ours.*example.com\/tidy.*Why: \w/,
+      /Widget \S+\/theirs[^]*### Finalizers removed[^]*Widget \S+\/ours.*example.com\/tidy.*Why: \w/,
     );
     const copy = await pilotboat([
       'cleanup',

@@ -1,4 +1,5 @@
-import { Lease } from '../../../shared/release/lease.ts';
+import { eventually } from '../../support/eventually.ts';
+import { Lease } from '../../../shared/store/lease.ts';
 import { testCluster } from '../../support/cluster.ts';
 import { appFile, config, MARKER, shop, web } from '../manifests.ts';
 import { scenario, type Scene } from '../world.ts';
@@ -113,12 +114,15 @@ scenario('a scan that meets a deploy does not pass, and tells nobody anything tw
   const scanWhileLocked = async () => {
     const request = { app: scene.name, holder: 'ana', deadline: 0 };
     const lease = (await Lease.acquire(testCluster(scene.sandbox.kubeconfig), request)) as Lease;
-    await scene.drift().finally(() => lease.release());
+    await scene.drift().finally(() => lease.unlock());
   };
-  await scanWhileLocked();
-  expect(scene.latest(sha, 'drift')).toMatchObject({
-    conclusion: 'cancelled',
-    output: { title: '1 app not checked' },
+  // The target records its deployed commit a moment after that commit's check has ended.
+  await eventually(async () => {
+    await scanWhileLocked();
+    expect(scene.latest(sha, 'drift')).toMatchObject({
+      conclusion: 'cancelled',
+      output: { title: '1 app not checked' },
+    });
   });
   await scene.drift();
   expect([scene.latest(sha, 'drift')!.conclusion, told()]).toEqual(['success', []]);

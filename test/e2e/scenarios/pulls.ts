@@ -59,7 +59,7 @@ scenario(
   () => ({ path: 'prod' }),
 );
 
-scenario('a pull request that shrinks a claim fails at that line', async (scene) => {
+scenario('a pull request that shrinks a PVC fails at that line', async (scene) => {
   await scene.deploy({ 'claim.yaml': claim('2Gi') });
   const run = await propose(scene, 'smaller', { 'claim.yaml': claim('1Gi') });
   expect(run.conclusion).toBe('failure');

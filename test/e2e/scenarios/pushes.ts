@@ -97,10 +97,10 @@ scenario('a suspended app is skipped with a neutral check, and deploys once it i
   expect(await scene.image()).toBe('web:2');
 });
 
-scenario('an object outside the grant fails the deploy before any write', async (scene) => {
+scenario('an object outside the scope fails the deploy before any write', async (scene) => {
   const stray = config('x').replace('name: settings', 'name: stray, namespace: default');
   const run = await scene.deploy({ 'a.yaml': config('one'), 'b.yaml': stray }, 'failure');
-  expect(run.output.summary).toContain("outside the target's grant");
+  expect(run.output.summary).toContain("outside the target's scope");
   expect(await scene.versions()).toEqual({});
 });
 

@@ -1,5 +1,5 @@
 import { DeleteObjectCommand, S3Client } from '@aws-sdk/client-s3';
-import { pack } from '../../../shared/source/pack.ts';
+import { packArchive } from '../../../shared/source/pack.ts';
 import { pilotboat } from '../../support/cli.ts';
 import { eventually } from '../../support/eventually.ts';
 import { folder } from '../../support/files.ts';
@@ -46,7 +46,7 @@ for (const ending of ['tar.gz', 'zip'] as const) {
       const before = await scene.versions();
       expect(Object.keys(before)).toHaveLength(4);
 
-      const archive = await pack(folder({ 'config.yaml': config('two') }), ending);
+      const archive = await packArchive(folder({ 'config.yaml': config('two') }), ending);
       await scene.sandbox.upload(archive.subarray(0, archive.length - 30), { key: bucket.key });
       await eventually(async () =>
         expect(await bucket.status()).toMatchObject({
@@ -131,7 +131,7 @@ scenario(
 );
 
 scenario(
-  'an upload whose prune waits is held, and confirmPrune in the next lets it go ahead',
+  'an upload whose prune waits is suspended, pinned or deleted, and confirmPrune in the next lets it go ahead',
   async (scene) => {
     const bucket = bucketOf(scene, 'zip');
     await bucket.push(folder({ 'config.yaml': config('one'), 'many.yaml': many(12) }));

@@ -3,9 +3,9 @@ import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
-import { deployment, object } from '../../engine/objects.ts';
 import { testCluster, uniqueName } from '../../support/cluster.ts';
 import { eventually } from '../../support/eventually.ts';
+import { deployment, object } from '../../support/objects.ts';
 import { selfSigned } from '../../support/proxy.ts';
 
 const NAME = uniqueName('faults');

@@ -7,8 +7,8 @@ import {
   statefulSet,
   widget,
   widgetCrd,
-} from '../../engine/objects.ts';
-import { yaml } from '../../engine/stage.ts';
+} from '../../support/objects.ts';
+import { yaml } from '../../support/stage.ts';
 import { refused } from '../trial.ts';
 import { mutable } from './admission.ts';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { errorsOf } from '../../engine/stage.ts';
 import { eventually } from '../../support/eventually.ts';
+import { errorsOf } from '../../support/stage.ts';
 import { killAt } from '../faults.ts';
 import { KILLED, Trial } from '../trial.ts';
 import { keyOf } from '../witness.ts';
@@ -149,7 +149,7 @@ export class World {
     const record = await this.#stage.record(app);
     if (!record) return;
     const { outcome, release } = await this.#call((stage) => stage.drift({ apps: [app] }));
-    // The record only says which commit the claim is about.
+    // The record only says which commit the PVC is about.
     const commit = this.#commits[record.releases.find(({ number }) => number === release)?.revision];
     if (outcome === 'clean' && commit) await this.#assertTrue('no drift', commit, true);
   }

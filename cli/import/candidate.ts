@@ -1,0 +1,71 @@
+import type { AppEntry } from '../../shared/config/schema.ts';
+import { isMap, valueAt } from '../../shared/core/json.ts';
+import type { FieldPath, KubeObject, Origin } from '../../shared/core/types.ts';
+
+/** Another tool's object, from a file or from a cluster. */
+export interface Found {
+  body: KubeObject;
+  origin?: Origin;
+  lineOf?: (path: FieldPath) => number;
+}
+
+/** What one such object would become. */
+export interface ImportedApp {
+  /** Its paths are relative to the repository's root. */
+  entry: Omit<AppEntry, 'name'>;
+  /** The repository that its files are in, and the branch or tag. Absent if it needs no files. */
+  repository?: { url: string; revision?: string };
+  /** The cluster that it deploys to, if that is not the tool's own. */
+  destination?: string;
+  /** The names of the objects of its own kind that it depends on. */
+  after?: { namespace?: string; name: string }[];
+  /** The old tool read only the top of its folder. */
+  flat?: true;
+}
+
+/** The object cannot become an app at all. */
+export class Untranslatable extends Error {}
+
+/** Reads an object's spec, and keeps track of what was read, so that nothing is dropped in silence. */
+export class Spec {
+  readonly found: Found;
+  readonly remarks: { path: FieldPath; cause: string }[] = [];
+  readonly #taken = new Set<string>();
+  readonly #opened = new Set<string>();
+
+  constructor(found: Found) {
+    this.found = found;
+  }
+
+  /** The value at a dotted path, which from now on counts as translated. */
+  take<T = string>(field: string): T | undefined {
+    const steps = field.split('.');
+    this.#taken.add(field);
+    steps.forEach((_, index) => this.#opened.add(steps.slice(0, index).join('.')));
+    return valueAt<T>(this.found.body.spec, ...steps);
+  }
+
+  /** The dotted paths of a list's items. */
+  items(field: string): string[] {
+    const list = valueAt(this.found.body.spec, ...field.split('.'));
+    return Array.isArray(list) ? list.map((_, index) => `${field}.${index}`) : [];
+  }
+
+  /** Fields that only tell the old tool how to do its own work. */
+  ignore(...fields: string[]): void {
+    for (const field of fields) this.take(field);
+  }
+
+  remark(field: string, cause: string): void {
+    this.remarks.push({ path: ['spec', ...field.split('.')], cause: `spec.${field} ${cause}` });
+  }
+
+  /** Remarks on every field that says something and was not taken. */
+  remarkOnRest(value: unknown = this.found.body.spec, field = ''): void {
+    const isEmpty = !value || ((isMap(value) || Array.isArray(value)) && Object.keys(value).length === 0);
+    if (isEmpty || this.#taken.has(field)) return;
+    if (!this.#opened.has(field) || typeof value !== 'object') return this.remark(field, 'is not translated');
+    for (const [key, item] of Object.entries(value))
+      this.remarkOnRest(item ?? false, field ? `${field}.${key}` : key);
+  }
+}

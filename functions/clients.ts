@@ -1,0 +1,31 @@
+import type { Settings } from '../shared/config/settings.ts';
+import { branchOf } from '../shared/config/target.ts';
+import type { Clients } from '../shared/jobs/context.ts';
+import { renderAccess } from '../shared/providers/aws/access.ts';
+import { connect } from '../shared/providers/aws/cluster.ts';
+import { logFor } from '../shared/providers/aws/log.ts';
+import { emit } from '../shared/providers/aws/metrics.ts';
+import { sqsQueue } from '../shared/providers/aws/queue.ts';
+import { notify } from '../shared/providers/aws/topic.ts';
+import { githubHost } from '../shared/providers/github/host.ts';
+import { uploadProvider } from '../shared/providers/s3/provider.ts';
+import { branchProvider } from '../shared/providers/source-provider.ts';
+
+/** The real services behind the jobs. */
+export function clientsFor(settings: Settings): Clients {
+  const github = githubHost(settings);
+  return {
+    queue: sqsQueue,
+    cluster: (name) => connect(settings, name),
+    gitHost: () => github,
+    source(target) {
+      const branch = branchOf(target);
+      return branch ? branchProvider(github, branch, target.path) : uploadProvider(target.s3!, target.path);
+    },
+    renderAccess: (target) =>
+      renderAccess(settings, target, async (name) => (await github.repository(name)).readToken()),
+    notify: (news) => notify(settings, news),
+    emit,
+    logFor,
+  };
+}

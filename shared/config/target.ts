@@ -1,0 +1,19 @@
+import type { Target } from './settings.ts';
+
+// Questions about a target's settings. This file loads no schema, so the functions can use it.
+
+export interface Branch {
+  repo: string;
+  branch: string;
+}
+
+/** The branch that a target deploys, on whichever git host. Undefined for an S3 target. */
+export function branchOf({ github }: Target): Branch | undefined {
+  return github;
+}
+
+/** The repositories on which a target writes checks. */
+export function reposOf(target: Target): string[] {
+  const branch = branchOf(target);
+  return branch ? [branch.repo] : (target.s3?.repos ?? []);
+}

@@ -1,0 +1,61 @@
+import { nameOf, refOf } from './ref.ts';
+import type { FieldPath, Manifest, ObjectRef, Origin } from './types.ts';
+
+export type Step =
+  | 'fetch'
+  | 'read'
+  | 'render'
+  | 'mutate'
+  | 'lock'
+  | 'plan'
+  | 'hook'
+  | 'apply'
+  | 'wait'
+  | 'prune'
+  | 'undo'
+  | 'record';
+
+/** Something wrong, or worth a warning: object, step, cause and remedy. Plain text, never a Secret's value. */
+export interface Problem {
+  step: Step;
+  cause: string;
+  remedy?: string;
+  object?: ObjectRef;
+  origin?: Origin;
+  /** Further lines, such as a pod's last events. */
+  details?: string[];
+}
+
+/** An expected failure, shown without a stack trace. It carries every problem that was found. */
+export class Failure extends Error {
+  readonly problems: Problem[];
+
+  constructor(problems: Problem | Problem[]) {
+    const all = [problems].flat();
+    super(all.map(describeProblem).join('\n'));
+    this.problems = all;
+  }
+}
+
+/** `web.yaml:12: Deployment shop/web: apply: the cause. The remedy.` */
+export function describeProblem({ origin, object, step, cause, remedy }: Problem): string {
+  const head = [origin && `${origin.file}:${origin.line}`, object && nameOf(object), object && step];
+  const text = remedy ? `${cause.replace(/\.$/, '')}. ${remedy}` : cause;
+  return [...head, text].filter(Boolean).join(': ');
+}
+
+/** A problem with a rendered object, placed at the line of `field` where that is known. */
+export function problemAt(manifest: Manifest, problem: Problem, field?: FieldPath): Problem {
+  const line = (field && manifest.lineOf?.(field)) ?? manifest.origin.line;
+  return { object: refOf(manifest.body), origin: { file: manifest.origin.file, line }, ...problem };
+}
+
+/** The problems that anything thrown stands for. */
+export function problemsOf(error: unknown, step: Step): Problem[] {
+  return error instanceof Failure ? error.problems : [{ step, cause: messageOf(error) }];
+}
+
+export function messageOf(error: unknown): string {
+  // Node's own errors are not `instanceof Error` in another realm, such as a test's.
+  return String((error as { message?: unknown } | undefined)?.message ?? error);
+}

@@ -1,0 +1,22 @@
+import type { Head, TargetRun } from '../store/target-state.ts';
+import { NOBODY, type TargetContext } from './context.ts';
+import type { DeployingJob } from './job.ts';
+import { checkOn } from './publish.ts';
+
+export function newRun(context: TargetContext, head: Head, job: DeployingJob): TargetRun {
+  const { commit } = head;
+  // A continuation that finds a newer head starts a run of its own, under a key of its own.
+  const key = job.kind === 'deploy' && job.hops ? crypto.randomUUID() : job.delivery;
+  // Whoever pushed an earlier commit did not ask for this one.
+  const isTheirs = job.kind === 'confirm' || job.commit?.sha === commit?.sha;
+  return {
+    ...head,
+    key,
+    check: commit && checkOn(context, commit, undefined, key),
+    actor: (isTheirs && job.by) || NOBODY,
+    rerun: job.kind === 'rerun' || undefined,
+    startedAt: Date.now(),
+    continuations: 0,
+    finished: [],
+  };
+}

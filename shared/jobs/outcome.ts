@@ -1,0 +1,130 @@
+import { messageOf, type Problem } from '../core/problem.ts';
+import type { AppResult, SourceResult } from '../core/result.ts';
+import { confirmationRequest } from '../plan/large-prune.ts';
+import type { Deployment } from '../providers/git-host.ts';
+import type { RevisionOutcome } from '../providers/source-provider.ts';
+import { deployReport, notice } from '../report/check/deploy.ts';
+import { waitingPrunesOf } from '../report/check/prune.ts';
+import type { Audience } from '../report/report.ts';
+import {
+  endRun,
+  type Head,
+  type RollbackPoint,
+  type TargetRun,
+  type TargetState,
+} from '../store/target-state.ts';
+import type { TargetContext } from './context.ts';
+import { reportPrunes } from './prune.ts';
+import { publish } from './publish.ts';
+
+export function failedWith(problems: Problem[], apps: AppResult[] = []): SourceResult {
+  return { verdict: 'failed', apps, problems, warnings: [] };
+}
+
+/** Tells everyone how a run ended, and gives the target's state after it. Repeating it does no harm. */
+export async function reportOutcome(
+  context: TargetContext,
+  state: TargetState,
+  run: TargetRun,
+  result: SourceResult,
+  audience: Audience,
+): Promise<TargetState> {
+  const { target, log } = context;
+  const { key, revision, commit, check } = run;
+  const status = result.verdict as Exclude<SourceResult['verdict'], 'pending'>;
+  const [succeeded, failed] = [status === 'succeeded', status === 'failed'];
+  const durationMs = Date.now() - run.startedAt;
+  const point = rollbackPointOf(key, result);
+  const report = deployReport(result, {
+    ...audience,
+    cluster: target.cluster,
+    durationMs,
+    rerunBy: run.rerun && run.actor,
+    canRollBack: point.apps.length > 0,
+  });
+  const tookEffect = result.apps.some(isNewlyRunning);
+  // In a monorepo most commits leave a target as it is, and each deployment costs two of the git host's rate-limited writes.
+  const isNews = failed || tookEffect || (succeeded && !state.last?.succeeded);
+  const deployment: Deployment | undefined =
+    commit && isNews
+      ? {
+          ...commit,
+          environment: target.name,
+          state: failed ? 'failure' : 'success',
+          description: report.title,
+        }
+      : undefined;
+
+  // An uploader has no second check to look at, so a prune that waits is in the upload's own status.
+  const requests = waitingPrunesOf(result.apps).map((prune) => confirmationRequest(prune.app, prune));
+  const [pruneRequest] = await Promise.all([
+    reportPrunes(context, run, result, state.pruneRequest),
+    check && publish(context, check, report, deployment),
+    tellUploader(
+      context,
+      run,
+      { status: succeeded && requests.length > 0 ? 'held' : status, summary: report.title },
+      { ...result, problems: [...result.problems, ...requests] },
+    ),
+    failed &&
+      context.clients
+        .notify({ kind: 'deploy', subject: target.name, revision, report })
+        .catch((error: unknown) => log.error('cannot notify the topic', { cause: messageOf(error) })),
+  ]);
+  log[failed ? 'warn' : 'info']('the deploy has ended', { status, summary: report.title, durationMs });
+  context.clients.emit(
+    { target: target.name },
+    { Deploys: 1, FailedDeploys: Number(failed), DeployDuration: durationMs },
+  );
+  const apps = result.apps.map(({ app }) => app);
+  return endRun(state, target, run, {
+    succeeded,
+    hadNoEffect: failed && !tookEffect,
+    apps,
+    rollbackPoint: point,
+    pruneRequest,
+  });
+}
+
+export async function supersede(context: TargetContext, run: TargetRun, by: Head): Promise<void> {
+  const summary = `Superseded by ${context.source.describe(by.revision)}`;
+  const more = 'That deploy takes over the waits, hooks and prunes that this one had not finished.';
+  await Promise.all([
+    run.check && publish(context, run.check, notice('neutral', summary, more)),
+    tellUploader(context, run, { status: 'superseded', summary }, failedWith([], run.finished)),
+  ]);
+  context.log.info('the deploy was superseded', { superseded: run.revision });
+}
+
+async function tellUploader(
+  { target, source }: TargetContext,
+  { revision, startedAt }: TargetRun,
+  outcome: Omit<RevisionOutcome, 'revision'>,
+  { apps, problems, warnings }: SourceResult,
+): Promise<void> {
+  await source.publishResult?.({
+    target: target.name,
+    revision,
+    ...outcome,
+    finishedAt: new Date().toISOString(),
+    durationMs: Date.now() - startedAt,
+    problems,
+    warnings,
+    apps,
+  });
+}
+
+function rollbackPointOf(key: string, { apps }: SourceResult): RollbackPoint {
+  return {
+    key,
+    apps: apps
+      .filter(isNewlyRunning)
+      .flatMap(({ app, release: from, previousRelease: to }) => (from && to ? { app, from, to } : [])),
+  };
+}
+
+function isNewlyRunning({ outcome, changes }: AppResult): boolean {
+  return (
+    outcome === 'unhealthy' || (outcome === 'healthy' && changes.some(({ action }) => action !== 'keep'))
+  );
+}

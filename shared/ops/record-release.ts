@@ -1,0 +1,96 @@
+import type { Rollout } from '../apply/rollout.ts';
+import { timed, type AppRun } from '../apply/run.ts';
+import { recordSecrets } from '../apply/secrets.ts';
+import type { App } from '../config/app.ts';
+import type { Work } from '../plan/plan.ts';
+import { partsOf } from '../store/parts.ts';
+import { deleteReleases, expiredReleases, writeRelease, type Release } from '../store/releases.ts';
+import {
+  acceptSource,
+  forgetReleases,
+  pin,
+  startAttempt,
+  startRollout,
+  unfinishedOf,
+} from '../store/transitions.ts';
+import type { Hold, ReleaseSummary } from '../store/types.ts';
+import type { Confirmation } from './confirmation.ts';
+import type { AppObjects } from './prepare.ts';
+import { timestamp } from './result.ts';
+
+/** Objects that are to become a release, unless they are the newest one already. */
+export interface Candidate extends AppObjects {
+  revision: string;
+  cause:
+    | { kind: 'source'; app: App; family?: string }
+    /** `pin` is absent if the rollback began earlier, and has pinned the app already. */
+    | { kind: 'rollback'; of: number; attemptRevision: string; pin?: Omit<Hold, 'kind'> };
+  noWait?: boolean;
+  confirmsPrune?: Confirmation;
+  /** Keep to the deadline of a wait that this release began before, rather than start it afresh. */
+  resume: boolean;
+}
+
+/** Records the release and what it is about to write, before any of that is written. Gives its number. */
+export async function recordRelease(
+  run: AppRun,
+  { revision, cause, desired, secrets }: Candidate,
+  work: Work,
+  rollout: Rollout,
+  { same, digest, rebuilt }: { same?: ReleaseSummary; digest: string; rebuilt: boolean },
+): Promise<number> {
+  const { record, system, result } = run;
+  const before = record.state;
+  const manifests = desired.map(({ body, origin, sensitive, provenance }) => ({
+    body,
+    origin,
+    sensitive,
+    provenance,
+  }));
+  const parts = same ? [] : partsOf({ manifests, secrets } satisfies Release);
+  const release: ReleaseSummary = same ?? {
+    number: (before.releases.at(-1)?.number ?? 0) + 1,
+    revision,
+    at: timestamp(),
+    by: run.actor,
+    outcome: 'pending',
+    rollbackOf: cause.kind === 'rollback' ? cause.of : undefined,
+    digest,
+    parts: parts.length,
+  };
+
+  const writes = work.writes.size + work.scaleDowns.length > 0;
+  const { foundRunning, installHooksDone } = work;
+  record.update(startRollout, {
+    release,
+    writes,
+    owesHooks: work.hooks.length > 0,
+    rebuilt,
+    foundRunning,
+    installHooksDone,
+  });
+  if (cause.kind === 'source') record.update(acceptSource, cause.app, cause.family);
+  else record.countAsAttempt(cause.attemptRevision);
+  if (cause.kind === 'rollback' && cause.pin) record.update(pin, cause.pin);
+  rollout.intend();
+  recordSecrets(run, desired, work.writes);
+  if (same && !unfinishedOf(before) && !writes) return release.number;
+
+  record.update(startAttempt, {
+    ...record.attempt!,
+    at: timestamp(),
+    problems: run.context.scrubber.all(result.problems),
+    done: result.changes.map(({ action, object }) => ({ action, object })),
+  });
+  const expired = expiredReleases(record.state, before.current);
+  await timed(run, 'record', async () => {
+    // In this order, the record never names a new release that is not there, nor forgets one that is.
+    await Promise.all([
+      writeRelease(system, before.app, release.number, parts),
+      deleteReleases(system, before.app, expired),
+    ]);
+    record.update(forgetReleases, expired);
+    await record.save();
+  });
+  return release.number;
+}

@@ -1,0 +1,82 @@
+import pLimit from 'p-limit';
+import type { App } from '../config/app.ts';
+import { traitsOf } from '../core/annotations.ts';
+import { Failure } from '../core/problem.ts';
+import { idOf, refOf } from '../core/ref.ts';
+import type { KubeObject } from '../core/types.ts';
+import { renderApp } from '../render/render.ts';
+import type { Rendered } from '../render/types.ts';
+import { sensitivityIn } from './sensitive.ts';
+import type { Session, SourceRequest } from './types.ts';
+
+/** A chart's render is a process of its own, and a function has little memory. */
+const RENDERS_AT_ONCE = 4;
+
+/** What the other apps of a source may need to know of one app's render. */
+export interface Outline {
+  ids: Set<string>;
+  /** Its CRDs and Namespaces, which other apps' objects can need. */
+  foundations: KubeObject[];
+}
+
+/** Renders the apps of one source, a few at a time, and remembers an outline of each. */
+export class Renderer {
+  readonly #session: Session;
+  readonly #request: SourceRequest;
+  readonly #keepsOutlines: boolean;
+  readonly #limit = pLimit(RENDERS_AT_ONCE);
+  readonly #outlines = new Map<string, Promise<Outline | undefined>>();
+
+  constructor(session: Session, request: SourceRequest, keepsOutlines: boolean) {
+    this.#session = session;
+    this.#request = request;
+    this.#keepsOutlines = keepsOutlines;
+  }
+
+  render(app: App, installed: boolean): Promise<Rendered> {
+    const { cluster, system, scope } = this.#session;
+    const { source, access, review } = this.#request;
+    const rendered = this.#limit(async () => {
+      const all = await renderApp({
+        ...{ source, access, app, scope, cluster },
+        isInstall: async () => !installed,
+        isSensitive: sensitivityIn(system),
+        review: review !== undefined,
+      });
+      return { ...all, manifests: all.manifests.filter(({ body }) => !traitsOf(body).omit) };
+    });
+    if (this.#keepsOutlines && !this.#outlines.has(app.name)) {
+      const outline = outlineOf(app, rendered);
+      outline.catch(() => undefined);
+      this.#outlines.set(app.name, outline);
+    }
+    return rendered;
+  }
+
+  /** Undefined for an app that does not render. It renders the app only if nothing has yet. */
+  async outline(app: App, installed: boolean): Promise<Outline | undefined> {
+    if (app.delete) return { ids: new Set(), foundations: [] };
+    if (!this.#outlines.has(app.name)) void this.render(app, installed);
+    return this.#outlines.get(app.name);
+  }
+}
+
+async function outlineOf(app: App, rendered: Promise<Rendered>): Promise<Outline | undefined> {
+  try {
+    const bodies = (await rendered).manifests.map(({ body }) => body);
+    // Only the cluster knows whether a kind has namespaces, so each object is listed both ways.
+    const ids = bodies
+      .map(refOf)
+      .flatMap((ref) => [
+        idOf({ ...ref, namespace: ref.namespace ?? app.namespace }),
+        idOf({ ...ref, namespace: undefined }),
+      ]);
+    const foundations = bodies.filter(
+      ({ kind }) => kind === 'Namespace' || kind === 'CustomResourceDefinition',
+    );
+    return { ids: new Set(ids), foundations };
+  } catch (error) {
+    if (!(error instanceof Failure)) throw error;
+    return undefined;
+  }
+}

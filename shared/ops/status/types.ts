@@ -1,0 +1,52 @@
+import type { Problem } from '../../core/problem.ts';
+import type { Unverified } from '../../core/result.ts';
+import type { ObjectRef } from '../../core/types.ts';
+import type { Attempt, Hold, ReleaseSummary } from '../../store/types.ts';
+
+export interface PodStatus {
+  name: string;
+  ready: boolean;
+  /** One word, such as `Running`, `CrashLoopBackOff` or `Terminating`. */
+  status: string;
+}
+
+export interface WorkloadStatus extends ObjectRef {
+  /** For a DaemonSet, the nodes that it should run on. For a Job, completions. */
+  desired: number;
+  ready: number;
+  healthy: boolean;
+  /** Why it is not healthy, or what there is to note. */
+  message?: string;
+  /** Absent in the list of all apps, and where pods could not be read. */
+  pods?: PodStatus[];
+}
+
+/** A kind that could not be read. Its objects may or may not exist. */
+export interface Unread extends Omit<ObjectRef, 'name'> {
+  reason: string;
+}
+
+export interface AppStatus {
+  app: string;
+  /** `absent` also when only the data of a deleted app is left. */
+  state: 'absent' | 'present' | 'terminating';
+  target?: string;
+  release?: Pick<ReleaseSummary, 'number' | 'revision' | 'at' | 'by' | 'outcome'>;
+  hold?: Pick<Hold, 'kind' | 'by' | 'at'>;
+  attempt?: Pick<Attempt, 'revision' | 'at' | 'outcome' | 'problems'>;
+  workloads: WorkloadStatus[];
+  terminating: (ObjectRef & { finalizers: string[] })[];
+  /** In the record, but not in the cluster. */
+  missing: ObjectRef[];
+  /** No longer rendered, but not deleted either. */
+  kept: (ObjectRef & { reason: string })[];
+  unread: Unread[];
+  /** What the last wait for health passed with no evidence. */
+  unverified: Unverified[];
+}
+
+export interface StatusReport {
+  apps: AppStatus[];
+  /** Records that could not be read. */
+  problems: Problem[];
+}

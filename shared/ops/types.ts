@@ -1,0 +1,56 @@
+import type { AppsRequest } from '../config/load.ts';
+import type { Scope } from '../config/scope.ts';
+import type { Step } from '../core/problem.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import type { RenderAccess } from '../render/types.ts';
+import type { Source } from '../source/source.ts';
+
+export interface Progress {
+  app: string;
+  step: Step;
+  /** Plain text, such as `waiting for Deployment shop/web: 1 of 3 replicas are available`. */
+  message: string;
+}
+
+/** Who acts on which cluster, within what bounds. Every operation of the engine takes one. */
+export interface Session {
+  /** Reads and writes the app's objects. It may impersonate the target's ServiceAccount. */
+  cluster: Cluster;
+  /** Reads and writes records, releases and Leases, as Pilotboat itself. */
+  system: Cluster;
+  /** The target's name. Absent in the CLI. */
+  target?: string;
+  scope: Scope;
+  /** Who asked: a login on the git host, or the CLI's user. Kept in records. */
+  actor: string;
+  /** Once it fires, work stops at the next wait or app, with the outcome `pending`. Calling again goes on. */
+  pause?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+}
+
+export interface SourceRequest extends AppsRequest {
+  /** A commit, an object's version, or what the CLI says of its folder. */
+  revision: string;
+  access: RenderAccess;
+
+  /**
+   * `push`: skip apps that are suspended or pinned, or whose inputs have not changed. `continue`: the same, as the
+   * continuation of a push, which does not try again what failed at this revision. `rerun`: a person asked, so
+   * render everything and lift a rollback's pin.
+   */
+  trigger: 'push' | 'continue' | 'rerun';
+  /** Apps that an earlier part of the run has begun. For them the trigger is `continue`. */
+  begun?: string[];
+  /** The digests of the large prunes that may go ahead, besides each app's `confirmPrune`. */
+  confirmedPrunes?: string[] | 'all';
+  /** Skip the last wait for health. */
+  noWait?: boolean;
+  /** For a pull request's plan. Nothing is decrypted, and apps that the change cannot affect are left out. */
+  review?: Review;
+}
+
+export interface Review {
+  changedFiles: string[];
+  /** The source without the change. */
+  base?: Source;
+}

@@ -1,0 +1,18 @@
+import type { Problem } from '../core/problem.ts';
+import type { ApiError } from '../kube/errors.ts';
+import { isDenial, isInvalid, lacksPermission, rejectionOf } from '../kube/rejection.ts';
+import type { Desired, PlanContext } from './types.ts';
+
+/** Whether a dry run's refusal means that the real write would be refused too. */
+export function isFinal(context: PlanContext, desired: Desired, error: ApiError): boolean {
+  if (context.dependsOnWrites?.(desired)) return false;
+  return isInvalid(error) || lacksPermission(error) || isDenial(error);
+}
+
+/** The warning of a plan whose dry run was refused for a reason that may pass before the real write. */
+export function notTried(desired: Desired, error: ApiError): Problem[] {
+  return rejectionOf(desired, error, 'plan').map((problem) => ({
+    ...problem,
+    cause: `it could not be checked, and the deploy may be refused: ${problem.cause}`,
+  }));
+}

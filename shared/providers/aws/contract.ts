@@ -1,0 +1,88 @@
+import type { Settings } from '../../config/settings.ts';
+
+// What the construct, the functions and the CLI agree on. This file loads nothing.
+
+export const FUNCTIONS = ['webhook', 'upload', 'deploy', 'drift', 'cleanup'] as const;
+export type FunctionName = (typeof FUNCTIONS)[number];
+
+/** Environment variables. A function is given only those that its role can use. */
+export const ENV = {
+  /** The stack's name, which is the dimension of every metric. */
+  installation: 'PILOTBOAT_INSTALLATION',
+  queueUrl: 'PILOTBOAT_QUEUE_URL',
+  bucket: 'PILOTBOAT_BUCKET',
+  githubSecret: 'PILOTBOAT_GITHUB_SECRET',
+  webhookSecret: 'PILOTBOAT_WEBHOOK_SECRET',
+} as const;
+
+/** Lies beside each function's bundle, because Lambda's environment holds only 4 KB. */
+export const SETTINGS_FILE = 'settings.json';
+/** `${PILOTBOAT_VALUE_0}` in that file stands for the variable of that name: a value that CloudFormation fills in. */
+export const VALUE_PREFIX = 'PILOTBOAT_VALUE_';
+
+/** A message that has been received this often, and fails again, goes to the dead-letter queue. */
+export const MAX_RECEIVES = 5;
+
+/** What the schedules send. */
+export interface DriftEvent {
+  target: string;
+}
+export interface CleanupEvent {
+  cluster: string;
+}
+
+/** What `pilotboat doctor` sends to the drift function, for `targets`, and to the cleanup function. */
+export interface DiagnoseEvent {
+  diagnose: { of: 'targets' | 'sweeps'; webhookUrl?: string };
+}
+
+/** The Kubernetes groups of the access entries. Only the cleanup function is in the second too. */
+export const GROUP = 'pilotboat';
+export const CLEANUP_GROUP = 'pilotboat-cleanup';
+
+export const METRIC_NAMESPACE = 'Pilotboat';
+export const METRIC_DIMENSION = 'Installation';
+/** CloudWatch bills a metric for each hour that it has data, so a count of zero is never emitted. */
+export const METRIC_UNITS = {
+  Deploys: 'Count',
+  FailedDeploys: 'Count',
+  DeployDuration: 'Milliseconds',
+  DriftedObjects: 'Count',
+  HealedObjects: 'Count',
+  UnhealthyApps: 'Count',
+  StuckObjects: 'Count',
+  ReleasedFinalizers: 'Count',
+} as const;
+export type MetricName = keyof typeof METRIC_UNITS;
+
+/** The JSON in the GitHub secret. */
+export type GitHubCredentials = { appId: number; privateKey: string } | { token: string };
+
+export const statusKeyOf = (key: string): string => `${key}.status.json`;
+
+export function githubApiUrl({ url }: Pick<Settings['github'], 'url'>): string {
+  const { host } = new URL(url);
+  return host === 'github.com' || host.endsWith('.ghe.com') ? `https://api.${host}` : `${url}/api/v3`;
+}
+
+/** The account and region of a private ECR registry, or undefined for any other host. */
+export function ecrRegistryOf(host: string): { account: string; region: string } | undefined {
+  const [, account, region] = /^(\d{12})\.dkr\.ecr\.([a-z0-9-]+)\.amazonaws\.com(\.cn)?$/.exec(host) ?? [];
+  return account && region ? { account, region } : undefined;
+}
+
+/** The stack's outputs. GitHub's are absent if no target names a repository, and `Bucket` if none names a key. */
+export interface Outputs {
+  QueueUrl: string;
+  DeadLetterQueueUrl: string;
+  DriftFunction: string;
+  CleanupFunction: string;
+  LogGroup: string;
+  Bucket?: string;
+  GitHubUrl?: string;
+  GitHubSecret?: string;
+  WebhookUrl?: string;
+  WebhookSecret?: string;
+}
+
+export const DEFAULT_STACK = 'Pilotboat';

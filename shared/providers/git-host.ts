@@ -1,0 +1,86 @@
+import type { Finding } from '../report/diagnosis.ts';
+import type { Report } from '../report/report.ts';
+import type { Source } from '../source/source.ts';
+import type { Check, Commit } from '../store/target-state.ts';
+
+// What jobs need of a git host. A call that fails throws `TryAgainLater` or `Refused`.
+
+export interface GitHost {
+  repository(name: string): Promise<Repository>;
+  /** For `pilotboat doctor`: checks the credentials, the webhook, and each repository that a target names. */
+  diagnose(webhookUrl: string | undefined): Promise<Finding[]>;
+}
+
+export interface Repository {
+  /** Whether each run of a check has an identity and buttons. If not, a check is a plain commit status. */
+  readonly hasCheckRuns: boolean;
+  /** The commit at the head of a branch, or undefined if there is no such branch. */
+  head(branch: string): Promise<string | undefined>;
+  /** A commit's files. `home` is the folder that most reads will be in. */
+  files(sha: string, home: string): Source;
+  changedFiles(from: string, to: string): Promise<string[]>;
+  /** A password for cloning this repository, and if possible no other. */
+  readToken(): Promise<string>;
+  /** Whether strangers can read its checks. It says yes if it cannot tell. */
+  isPublic(): Promise<boolean>;
+  mayWrite(user: string): Promise<boolean>;
+  pullRequest(number: number): Promise<Pull>;
+  /** What merging the pull request's head would give. `moved` means that it has a newer head, or is closed. */
+  testMerge(number: number, pull: Pull): Promise<Merge | 'conflict' | 'moved'>;
+  /** Creates or updates a run of a check. */
+  writeCheck(check: Check, report: Report): Promise<Check>;
+  /** Finds a run whose creation may have gone through although no answer came. */
+  findCheck(check: Check): Promise<{ check: Check; unfinished: boolean }>;
+  /** The runs of a check's name on its commit, the newest first. */
+  pastRuns(check: Check): Promise<PastRun[]>;
+  renameCheck(check: Check, name: string): Promise<void>;
+  recordDeployment(deployment: Deployment): Promise<void>;
+}
+
+export interface Pull {
+  open: boolean;
+  /** The branch that it would merge into. */
+  into: string;
+  head: string;
+  fromFork: boolean;
+  /** Absent while the host is still working it out. */
+  mergeable?: boolean;
+  testMerge?: string;
+}
+
+/** A commit, and the commit of the branch that it would follow. */
+export interface Merge {
+  sha: string;
+  base: string;
+}
+
+/** A commit status has no `key`, and no conclusion other than success or failure. */
+export interface PastRun extends Pick<Report, 'conclusion' | 'title'> {
+  key?: string;
+}
+
+export interface Deployment extends Commit {
+  environment: string;
+  state: 'success' | 'failure';
+  description: string;
+}
+
+export type Happening =
+  | { type: 'push'; branch: string; sha?: string }
+  /** `queued`: the commit is the merge that a merge queue made. `rerun`: someone asked for the plan again. */
+  | { type: 'pull-request'; pull: number; into: string; sha: string; queued?: true; rerun?: true }
+  /** Someone asked to run all of a commit's checks again. */
+  | { type: 'rerun-all'; sha: string }
+  /** `button` is `rerun`, or the ID of one of the report's buttons. */
+  | { type: 'press'; sha: string; check: string; key: string; button: string };
+
+export type HostEvent = Happening & { repo: string; delivery: string; by?: string };
+
+type HeaderMap = Record<string, string | undefined>;
+
+/** How a host signs and writes its webhooks. It is apart from `GitHost`, so that the webhook function stays small. */
+export interface WebhookFormat {
+  isSigned(body: string, headers: HeaderMap, secret: string): Promise<boolean>;
+  /** Undefined if the body cannot be read. */
+  read(body: string, headers: HeaderMap): HostEvent[] | undefined;
+}

@@ -1,0 +1,139 @@
+import { createAppAuth } from '@octokit/auth-app';
+import { Octokit } from 'octokit';
+import pRetry from 'p-retry';
+import { Failure } from '../../core/problem.ts';
+import { answered, TryAgainLater } from '../../core/service-errors.ts';
+import { VERSION } from '../../core/version.ts';
+import type { GitHubCredentials } from '../aws/contract.ts';
+import { githubError } from './errors.ts';
+
+const REQUEST_TIMEOUT_MS = 20_000;
+const BACKOFF = { retries: 2, minTimeout: 200, factor: 5 };
+
+// Octokit's throttling spaces all writes a second apart and can sleep past a function's time limit. Its
+// retries repeat a POST, which would create a second check run.
+const PlainOctokit = Octokit.defaults({
+  userAgent: `pilotboat/${VERSION}`,
+  throttle: { enabled: false },
+  retry: { enabled: false },
+});
+
+/** Requests about one repository. A request that fails throws `TryAgainLater` or `Refused`. */
+export interface Repo {
+  /** `owner/name`. */
+  name: string;
+  at: { owner: string; repo: string };
+  rest: Octokit['rest'];
+  /** Only an App can write check runs. */
+  isApp: boolean;
+}
+
+/** A connection to github.com or an Enterprise Server, as an App or with a plain token. */
+export class GitHubClient {
+  readonly #credentials: GitHubCredentials;
+  readonly #baseUrl: string;
+  readonly #repos = new Map<string, Repo>();
+  readonly #installations = new Map<string, Promise<number>>();
+  #app: Octokit | undefined;
+
+  constructor(credentials: GitHubCredentials, apiUrl: string) {
+    this.#credentials = credentials;
+    this.#baseUrl = apiUrl.replace(/\/+$/, '');
+  }
+
+  get isApp(): boolean {
+    return !('token' in this.#credentials);
+  }
+
+  /** Requests made as the App itself. Its `auth` mints installation tokens, and caches them until they expire. */
+  app(): Octokit {
+    if ('token' in this.#credentials) throw new Error('a plain token cannot act as a GitHub App');
+    const options = { baseUrl: this.#baseUrl, authStrategy: createAppAuth, auth: this.#credentials };
+    return (this.#app ??= withRetries(new PlainOctokit(options)));
+  }
+
+  repo(name: string): Repo {
+    if (!this.#repos.has(name)) this.#repos.set(name, this.#open(name));
+    return this.#repos.get(name)!;
+  }
+
+  /** A token for this repository alone, where the credentials can be narrowed. */
+  async token(
+    { name, at }: Pick<Repo, 'name' | 'at'>,
+    options: { permissions?: { contents: 'read' }; refresh?: boolean } = {},
+  ): Promise<string> {
+    if ('token' in this.#credentials) return this.#credentials.token;
+    if (options.refresh || !this.#installations.has(name))
+      this.#installations.set(name, this.#findInstallation(at));
+    try {
+      const installationId = await this.#installations.get(name);
+      const wanted = { type: 'installation', installationId, repositoryNames: [at.repo], ...options };
+      return ((await this.app().auth(wanted)) as { token: string }).token;
+    } catch (error) {
+      // The App may be installed, or installed again under a new ID, before the next try.
+      this.#installations.delete(name);
+      throw error;
+    }
+  }
+
+  async #findInstallation(at: Repo['at']): Promise<number> {
+    try {
+      return (await this.app().rest.apps.getRepoInstallation(at)).data.id;
+    } catch (error) {
+      if (!answered(error, 404)) throw error;
+      throw new Failure({
+        step: 'fetch',
+        cause: `the GitHub App is not installed on ${at.owner}/${at.repo}`,
+        remedy: "Install it there, from the App's settings page.",
+      });
+    }
+  }
+
+  #open(name: string): Repo {
+    const [owner = '', repo = ''] = name.split('/');
+    const [at, { isApp }] = [{ owner, repo }, this];
+    const octokit = withRetries(new PlainOctokit({ baseUrl: this.#baseUrl }));
+    octokit.hook.wrap('request', async (request, options) => {
+      const send = async (refresh: boolean): Promise<Awaited<ReturnType<typeof request>>> => {
+        options.headers.authorization = `token ${await this.token({ name, at }, { refresh })}`;
+        return request(options);
+      };
+      return send(false).catch((error: unknown) => {
+        if (!answered(error, 401) || !isApp) throw error;
+        return send(true);
+      });
+    });
+    return { name, at, rest: octokit.rest, isApp };
+  }
+}
+
+/** Gives each request a time limit and our own errors, and repeats a read that failed for a passing reason. */
+function withRetries(octokit: Octokit): Octokit {
+  octokit.hook.wrap('request', (request, options) => {
+    const callersSignal = options.request?.signal as AbortSignal | undefined;
+    const attempt = async (): Promise<Awaited<ReturnType<typeof request>>> => {
+      // Inner hooks are bound to this very object, so it is changed in place.
+      options.request = {
+        ...options.request,
+        signal: callersSignal ?? AbortSignal.timeout(REQUEST_TIMEOUT_MS),
+      };
+      try {
+        const response = await request(options);
+        // Octokit returns a JSON body that was cut short as text, and not as an error.
+        if (typeof response.data === 'string' && response.status !== 204)
+          throw new Error('its answer was cut short, or is not JSON');
+        return response;
+      } catch (cause) {
+        const { method, url } = octokit.request.endpoint.parse({ ...options, baseUrl: '' });
+        throw githubError(`${method} ${url}`, cause);
+      }
+    };
+    const shouldRetry = ({ error }: { error: Error }): boolean =>
+      options.method === 'GET' &&
+      !callersSignal?.aborted &&
+      error instanceof TryAgainLater &&
+      error.retryAfterMs === undefined;
+    return pRetry(attempt, { ...BACKOFF, shouldRetry });
+  });
+  return octokit;
+}

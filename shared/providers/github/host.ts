@@ -1,0 +1,48 @@
+import type { Settings } from '../../config/settings.ts';
+import { githubApiUrl } from '../aws/contract.ts';
+import { environment } from '../aws/environment.ts';
+import { readGitHubCredentials } from '../aws/secrets.ts';
+import type { GitHost, Repository } from '../git-host.ts';
+import { findCheck, publishCheck, renameCheck, runsOf } from './checks.ts';
+import { GitHubClient } from './client.ts';
+import { readPull, testMergeOf } from './pulls.ts';
+import { headOf, isPublic, mayWrite, recordDeployment } from './repository.ts';
+import { githubSource } from './source.ts';
+import { changedFiles } from './tree.ts';
+
+/** A warm function keeps its tokens until the stored credentials change. */
+let known: { credentials: string; client: GitHubClient } | undefined;
+
+/** github.com or an Enterprise Server, with the credentials in the stack's secret. */
+export function githubHost(settings: Settings): GitHost {
+  return {
+    async repository(name) {
+      const credentials = await readGitHubCredentials(environment('githubSecret'));
+      const text = JSON.stringify(credentials);
+      if (known?.credentials !== text)
+        known = { credentials: text, client: new GitHubClient(credentials, githubApiUrl(settings.github)) };
+      return repositoryOn(known.client, name);
+    },
+    diagnose: async (webhookUrl) => (await import('./diagnose.ts')).checkGitHub(settings, webhookUrl),
+  };
+}
+
+function repositoryOn(client: GitHubClient, name: string): Repository {
+  const repo = client.repo(name);
+  return {
+    hasCheckRuns: repo.isApp,
+    head: (branch) => headOf(repo, branch),
+    files: (sha, home) => githubSource(repo, sha, home),
+    changedFiles: (from, to) => changedFiles(repo, from, to),
+    readToken: () => client.token(repo, { permissions: { contents: 'read' } }),
+    isPublic: () => isPublic(repo),
+    mayWrite: (user) => mayWrite(repo, user),
+    pullRequest: (number) => readPull(repo, number),
+    testMerge: (number, pull) => testMergeOf(repo, number, pull),
+    writeCheck: (check, report) => publishCheck(repo, check, report),
+    findCheck: (check) => findCheck(repo, check),
+    pastRuns: (check) => runsOf(repo, check),
+    renameCheck: (check, to) => renameCheck(repo, check, to),
+    recordDeployment: (deployment) => recordDeployment(repo, deployment),
+  };
+}

@@ -1,0 +1,38 @@
+import pRetry from 'p-retry';
+import { TryAgainLater } from '../../core/service-errors.ts';
+import type { Merge, Pull } from '../git-host.ts';
+import type { Repo } from './client.ts';
+
+const MERGE_BACKOFF = { retries: 5, minTimeout: 500 };
+
+export async function readPull(repo: Repo, number: number): Promise<Pull> {
+  const { data } = await repo.rest.pulls.get({ ...repo.at, pull_number: number });
+  return {
+    open: data.state === 'open',
+    into: data.base.ref,
+    head: data.head.sha,
+    // The head's repository is null once a fork is deleted.
+    fromFork: data.head.repo?.full_name !== data.base.repo.full_name,
+    mergeable: data.mergeable ?? undefined,
+    testMerge: data.merge_commit_sha ?? undefined,
+  };
+}
+
+/**
+ * The commit that merging `pull.head` would make, and its base. GitHub makes it in the background, and
+ * until then names none, or the one for an earlier head.
+ */
+export function testMergeOf(repo: Repo, number: number, pull: Pull): Promise<Merge | 'conflict' | 'moved'> {
+  const notReady = new TryAgainLater(`GitHub has not made the test merge of pull request ${number} yet`);
+  const attempt = async (tries: number): Promise<Merge | 'conflict' | 'moved'> => {
+    const now = tries === 1 ? pull : await readPull(repo, number);
+    if (now.head !== pull.head || !now.open) return 'moved';
+    if (now.mergeable === false) return 'conflict';
+    if (!now.mergeable || !now.testMerge) throw notReady;
+    const { data } = await repo.rest.git.getCommit({ ...repo.at, commit_sha: now.testMerge });
+    const [base, head] = data.parents;
+    if (!base || head?.sha !== pull.head) throw notReady;
+    return { sha: data.sha, base: base.sha };
+  };
+  return pRetry(attempt, { ...MERGE_BACKOFF, shouldRetry: ({ error }) => error === notReady });
+}

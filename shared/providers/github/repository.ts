@@ -1,0 +1,68 @@
+import { LRUCache } from 'lru-cache';
+import { answered } from '../../core/service-errors.ts';
+import type { Deployment } from '../git-host.ts';
+import { shortDescription } from './checks.ts';
+import type { Repo } from './client.ts';
+
+const heads = new LRUCache<string, { etag: string; sha: string }>({ max: 1000 });
+
+/**
+ * The commit at the head of a branch, or undefined if there is no such branch. The request is conditional,
+ * so asking again and again about a branch that has not moved uses none of the rate limit.
+ */
+export async function headOf(repo: Repo, branch: string): Promise<string | undefined> {
+  const key = `${repo.name}:${branch}`;
+  const known = heads.get(key);
+  try {
+    const { data, headers } = await repo.rest.git.getRef({
+      ...repo.at,
+      ref: `heads/${branch}`,
+      headers: known ? { 'if-none-match': known.etag } : {},
+    });
+    if (headers.etag) heads.set(key, { etag: headers.etag, sha: data.object.sha });
+    return data.object.sha;
+  } catch (error) {
+    if (answered(error, 304)) return known!.sha;
+    // 409 is a repository with no commit yet.
+    if (answered(error, 404, 409)) return undefined;
+    throw error;
+  }
+}
+
+/** Whether strangers can read the repository's checks. When GitHub does not say, they are taken to. */
+export function isPublic(repo: Repo): Promise<boolean> {
+  return repo.rest.repos.get(repo.at).then(
+    ({ data }) => !data.private,
+    () => true,
+  );
+}
+
+export async function mayWrite(repo: Repo, username: string): Promise<boolean> {
+  try {
+    // `permission` folds "maintain" and custom roles into these older names.
+    const { data } = await repo.rest.repos.getCollaboratorPermissionLevel({ ...repo.at, username });
+    return data.permission === 'admin' || data.permission === 'write';
+  } catch (error) {
+    if (answered(error, 404)) return false;
+    throw error;
+  }
+}
+
+export async function recordDeployment(repo: Repo, deployment: Deployment): Promise<void> {
+  const { sha, environment, state, description } = deployment;
+  const { data } = await repo.rest.repos.createDeployment({
+    ...repo.at,
+    ref: sha,
+    environment,
+    // The defaults would merge the default branch into the ref, and wait for every other check.
+    auto_merge: false,
+    required_contexts: [],
+  });
+  if (!('id' in data)) throw new Error(`GitHub made no deployment: ${data.message}`);
+  await repo.rest.repos.createDeploymentStatus({
+    ...repo.at,
+    deployment_id: Number(data.id),
+    state,
+    description: shortDescription(description),
+  });
+}

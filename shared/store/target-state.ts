@@ -1,0 +1,188 @@
+import type { Target } from '../config/settings.ts';
+import { hashOf } from '../core/hash.ts';
+import type { AppResult } from '../core/result.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { readState, writeState } from './state.ts';
+
+// What a target's jobs remember between runs. Only jobs in the target's own queue group write it, one at a time.
+
+/** As many as there are releases to go back to. */
+const ROLLBACK_POINTS_KEPT = 10;
+
+export interface Commit {
+  repo: string;
+  sha: string;
+}
+
+/** What a target's source holds at one moment. */
+export interface Head {
+  /** A commit's SHA, or an object's version. */
+  revision: string;
+  /** The commit that gets the check, if there is one. */
+  commit?: Commit;
+  /** For an upload: when S3 took it, in milliseconds. */
+  uploadedAt?: number;
+}
+
+/** One run of a check, as plain data that can wait in a queue or in the cluster. */
+export interface Check extends Commit {
+  name: string;
+  /** Ours. It tells this run from others of the same name. */
+  key: string;
+  /** The git host's, once the run is known to exist. */
+  id?: number;
+  /** It has no `id`, but an attempt to create it may have gone through. */
+  mayExist?: true;
+}
+
+/** A deploy of one revision, across its continuations. */
+export interface TargetRun extends Head {
+  /** The delivery that started it, and the `key` of its check. */
+  key: string;
+  check?: Check;
+  actor: string;
+  rerun?: true;
+  /** The digests of the large prunes that a press of Confirm lets go ahead. */
+  confirmedPrunes?: string[];
+  startedAt: number;
+  /** How often it has paused and queued itself again. */
+  continuations: number;
+  /** The apps that it began before a pause. In a re-run, the others have yet to be re-run. */
+  begun?: string[];
+  /** The results of the apps that finished before a pause. A continuation finds those apps unchanged. */
+  finished: AppResult[];
+}
+
+/** What a check's "Roll back" button does. */
+export interface RollbackPoint {
+  key: string;
+  apps: { app: string; from: number; to: number }[];
+  /** The apps that a rollback under way has dealt with. */
+  finished?: AppResult[];
+}
+
+/** What the prune check asks to have confirmed. */
+export interface PruneRequest {
+  /** The `key` of the checks that show this very list. */
+  key: string;
+  /** By app. */
+  digests: Record<string, string>;
+  /** Where it was asked, the newest first. */
+  commits: Commit[];
+}
+
+interface Remembered {
+  /** The last run that ended. Absent after one that an outage cut short, so that it is tried again. */
+  last?: { key: string; revision: string; settings: string; succeeded: boolean; apps?: string[] };
+  /** The newest commit of which something is running. Drift and cleanup report there. */
+  deployed?: Commit;
+  /** Newest first. */
+  rollbackPoints: RollbackPoint[];
+  pruneRequest?: PruneRequest;
+  /** The newest upload that has had a run. No older version is deployed after it. */
+  upload?: Pick<Head, 'revision' | 'uploadedAt'>;
+}
+
+/** Only the functions below make a new one. docs/state.md has the diagram. */
+export type TargetState = Readonly<
+  Remembered & ({ phase: 'idle'; run?: undefined } | { phase: 'deploying'; run: TargetRun })
+>;
+
+export const NEW_TARGET: TargetState = { phase: 'idle', rollbackPoints: [] };
+
+/** Whether a deploy is unfinished, or the source or the target's settings have changed since the last. */
+export function isDeployOwed({ phase, last }: TargetState, target: Target, head: Head | undefined): boolean {
+  if (phase === 'deploying') return true;
+  return head !== undefined && (last?.revision !== head.revision || last.settings !== hashOf(target));
+}
+
+/** The state is stored before the check is created, so whoever reads it must look for that check. */
+export function startRun(state: TargetState, run: TargetRun): TargetState {
+  return {
+    ...state,
+    phase: 'deploying',
+    run: { ...run, check: run.check && { ...run.check, mayExist: true } },
+  };
+}
+
+export function pauseRun(
+  state: TargetState,
+  run: TargetRun,
+  progress: Pick<TargetRun, 'begun' | 'finished'>,
+): TargetState {
+  return { ...state, phase: 'deploying', run: { ...run, ...progress, continuations: run.continuations + 1 } };
+}
+
+export interface RunEnd {
+  succeeded: boolean;
+  /** It failed, and nothing of its commit is running. */
+  hadNoEffect: boolean;
+  apps: string[];
+  rollbackPoint: RollbackPoint;
+  pruneRequest?: PruneRequest;
+}
+
+export function endRun(state: TargetState, target: Target, run: TargetRun, end: RunEnd): TargetState {
+  const { key, revision, commit, uploadedAt } = run;
+  const added = end.rollbackPoint.apps.length > 0 ? [end.rollbackPoint] : [];
+  return {
+    phase: 'idle',
+    last: { key, revision, settings: hashOf(target), succeeded: end.succeeded, apps: end.apps },
+    deployed: end.hadNoEffect ? (state.deployed ?? commit) : commit,
+    rollbackPoints: [...added, ...state.rollbackPoints].slice(0, ROLLBACK_POINTS_KEPT),
+    pruneRequest: end.pruneRequest,
+    upload: uploadedAt === undefined ? undefined : { revision, uploadedAt },
+  };
+}
+
+/** After an outage the revision stays owed, for the next event or the drift schedule to deploy. */
+export function oweDeploy(state: TargetState): TargetState {
+  return { ...state, last: undefined };
+}
+
+/** Remembers which apps a rollback has dealt with, so that a retry or a continuation leaves them alone. */
+export function advanceRollback(
+  state: TargetState,
+  key: string,
+  finished: AppResult[] | undefined,
+): TargetState {
+  const rollbackPoints = state.rollbackPoints.map((point) =>
+    point.key === key ? { ...point, finished } : point,
+  );
+  return { ...state, rollbackPoints };
+}
+
+/** A rollback that restored nothing keeps its button. */
+export function endRollback(state: TargetState, key: string, restored: boolean): TargetState {
+  const { rollbackPoints, last } = advanceRollback(state, key, undefined);
+  return {
+    ...state,
+    last: last && { ...last, succeeded: false },
+    rollbackPoints: rollbackPoints.filter((point) => point.key !== key || !restored),
+  };
+}
+
+/** Format 1's names. */
+type StoredTargetState = Omit<Remembered, 'rollbackPoints'> & {
+  offers: RollbackPoint[];
+  run?: Omit<TargetRun, 'continuations'> & { slices: number };
+};
+
+export async function readTargetState(system: Cluster, target: string): Promise<TargetState> {
+  const stored = await readState<StoredTargetState>(system, `target.${target}`);
+  if (!stored) return NEW_TARGET;
+  const { offers: rollbackPoints, run, ...rest } = stored;
+  if (!run) return { ...rest, rollbackPoints, phase: 'idle' };
+  const { slices: continuations, ...ofRun } = run;
+  return { ...rest, rollbackPoints, phase: 'deploying', run: { ...ofRun, continuations } };
+}
+
+export function writeTargetState(system: Cluster, target: string, state: TargetState): Promise<void> {
+  const { phase, rollbackPoints: offers, run, ...rest } = state;
+  const stored: StoredTargetState = { ...rest, offers };
+  if (run) {
+    const { continuations: slices, ...ofRun } = run;
+    stored.run = { ...ofRun, slices };
+  }
+  return writeState(system, `target.${target}`, stored);
+}

@@ -1,0 +1,118 @@
+import type { App } from '../config/app.ts';
+import type { Inputs } from '../config/inputs.ts';
+import type { Action } from '../core/changes.ts';
+import type { Problem } from '../core/problem.ts';
+import type { Outcome } from '../core/result.ts';
+import type { ObjectRef } from '../core/types.ts';
+import type { InventoryEntry } from './inventory.ts';
+
+/** What a render read, and the digest of it. */
+export interface Fingerprint {
+  inputs: Inputs;
+  digest: string;
+}
+
+/** Why pushes skip an app: it is pinned by a rollback, suspended, or deleted. */
+export interface Hold {
+  kind: 'rollback' | 'suspended' | 'deleted';
+  by: string;
+  at: string;
+  /** The pin lasts until these inputs change. */
+  against?: Fingerprint;
+  /** The rollback was automatic, so those inputs are known to fail. */
+  automatic?: true;
+}
+
+export interface ReleaseSummary {
+  number: number;
+  revision: string;
+  at: string;
+  by: string;
+  outcome: Outcome;
+  /** The release that it restored. */
+  rollbackOf?: number;
+  /** A keyed hash of its objects. */
+  digest: string;
+  /** How many Secrets hold it. */
+  parts: number;
+}
+
+/** The last try at a deploy, even one that did not parse. */
+export interface Attempt {
+  revision: string;
+  at: string;
+  outcome: Outcome;
+  problems: Problem[];
+  /** Absent if it did not render, and for a rollback. */
+  source?: Fingerprint;
+  /** What it has done so far, for the report of a continuation. */
+  done?: { action: Action; object: ObjectRef }[];
+}
+
+/** A hook that was started and not seen to finish. */
+export interface RunningHook {
+  /** Absent if an earlier release started it. */
+  name?: string;
+  object: ObjectRef;
+  /** Tells this run's object from an earlier run's. */
+  run: string;
+  deadline: number;
+  /** What its success adds to `installHooksDone`. */
+  install?: string;
+}
+
+/** A wait and when it gives up. A continuation keeps to the same deadline. */
+export interface Wait {
+  name: string;
+  deadline: number;
+}
+
+/** How far a rollout or a deletion has got. If it stops, the next deploy inherits this. */
+export interface Unfinished {
+  /** Some objects may be written and others not, so the cluster matches no release. */
+  mixed?: true;
+  /** The hooks that have finished. Present only if hooks are owed. */
+  hooksDone?: string[];
+  runningHook?: RunningHook;
+  /** The wait that was last begun. */
+  wait?: Wait;
+}
+
+/** What an app is in the middle of. docs/state.md has the diagram. */
+export type Phase =
+  /** Nothing is under way, but something is owed or went wrong, so the next push deploys the app. */
+  | { name: 'idle' }
+  /** The last attempt ended healthy and put nothing off, so a push with the same inputs skips the app. */
+  | { name: 'settled' }
+  /** `rebuilt`: this rollout rebuilt a lost record, so it prunes nothing. */
+  | ({ name: 'rolling-out'; release: number; rebuilt?: true } & Unfinished)
+  | ({ name: 'deleting' } & Unfinished);
+
+/** An app's record without its inventory. Only the functions in transitions.ts make a new one. */
+export type RecordState = Readonly<{
+  app: string;
+  /** Absent for an app that the CLI deploys. */
+  target?: string;
+  /** Shared by the apps that the CLI deploys from one `pilotboat.yaml`. */
+  family?: string;
+  /** It has been rolled out or adopted, so its next release is an upgrade. */
+  installed?: true;
+  /** The install hooks that have succeeded for its objects, under this app or one that handed them over. */
+  installHooksDone?: string[];
+  /** The settings that drift, rollback and delete need when they have no source. */
+  settings: Pick<App, 'namespace' | 'timeoutMs' | 'drift' | 'ignore' | 'health'> & Partial<Pick<App, 'path'>>;
+  /** Oldest first. */
+  releases: readonly Readonly<ReleaseSummary>[];
+  /** The release that the cluster is meant to match. */
+  current?: number;
+  hold?: Hold;
+  attempt?: Attempt;
+  phase: Readonly<Phase>;
+  /** It was resumed and no deploy has followed, so pushes may have been skipped. */
+  resumed?: true;
+  /** It came back from a backup and no deploy has followed, so the cluster may be ahead of it. */
+  restored?: true;
+}>;
+
+/** All that the cluster remembers of an app. It holds no Secret's value. */
+export type AppRecord = RecordState & { readonly objects: InventoryEntry[] };
