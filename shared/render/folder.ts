@@ -11,7 +11,8 @@ import {
 import { ancestorsOf, childOf, isWithin, nameIn, parentOf } from '../source/paths.ts';
 import { readPlain } from './plain.ts';
 import { absorb, emptyReading, type Reading } from './reading.ts';
-import type { Rendered, RenderRequest } from './types.ts';
+import { RENDERERS, type ToolRenderer } from './renderers.ts';
+import type { RenderRequest } from './types.ts';
 
 const TOOL_FILES = [CHART_FILE, ...KUSTOMIZATION_FILES];
 
@@ -20,14 +21,12 @@ export async function build(request: RenderRequest): Promise<Reading> {
   const { source, app } = request;
   if (TOOL_FILES.includes(nameIn(app.path))) return build(at(request, parentOf(app.path)));
   const signs = TOOL_FILES.map((name) => childOf(app.path, name));
-  const [isChart, ...kustomizations] = await Promise.all(
+  const [hasChart = false, ...kustomizations] = await Promise.all(
     signs.map(async (sign) => (await filesAt(source, sign)).files.length > 0),
   );
-  const isKustomization = kustomizations.includes(true);
-  // A kustomization beside a chart usually wraps it, so as in Argo CD it wins, unless the settings speak of Helm.
-  const tool =
-    app.helm?.chart || (isChart && (app.helm || !isKustomization)) ? 'helm' : isKustomization && 'kustomize';
-  if (app.helm && tool !== 'helm') {
+  const found = { hasChart, hasKustomization: kustomizations.includes(true) };
+  const tool = Object.values<ToolRenderer>(RENDERERS).find((renderer) => renderer.handles(app, found));
+  if (app.helm && tool !== RENDERERS.helm) {
     const cause = `the app ${app.name} has helm settings, and ${shown(request)} has no ${CHART_FILE}`;
     throw new Failure({
       step: 'read',
@@ -38,16 +37,10 @@ export async function build(request: RenderRequest): Promise<Reading> {
   if (!tool) return plainFolder(request);
   const reading = emptyReading();
   reading.inputs.paths.push(...signs.map((path) => ({ path })));
-  absorb(reading, await runTool(tool, request));
+  absorb(reading, await tool.render(request));
   if (reading.manifests.length === 0)
     reading.warnings.push({ step: 'render', cause: `${shown(request)} renders no object` });
   return reading;
-}
-
-function runTool(tool: 'helm' | 'kustomize', request: RenderRequest): Promise<Rendered> {
-  return tool === 'helm'
-    ? import('./helm/index.ts').then(({ renderHelm }) => renderHelm(request))
-    : import('./kustomize/index.ts').then(({ renderKustomize }) => renderKustomize(request));
 }
 
 async function plainFolder(request: RenderRequest): Promise<Reading> {
@@ -108,7 +101,7 @@ async function addNested(
       continue;
     }
     try {
-      const built = await runTool('kustomize', at(request, folder));
+      const built = await RENDERERS.kustomize.render(at(request, folder));
       const base = built.inputs.paths
         .flatMap(({ path }) => [...ancestorsOf(path), path])
         .find((path) => tools.has(path) && !isWithin(folder, path));
