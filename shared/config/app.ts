@@ -1,3 +1,5 @@
+import type { KustomizeSettings, PostRenderer } from './kustomize.ts';
+
 /** Fields that are someone else's to change: those at `paths`, those that `managers` own, or with both, those that are both. */
 export interface IgnoreRule {
   group?: string;
@@ -26,19 +28,43 @@ export interface HealthRule {
   message?: string;
 }
 
+/** A ConfigMap or Secret that a render reads from the cluster. */
+export interface DataReference {
+  kind: 'ConfigMap' | 'Secret';
+  name: string;
+  /** Default: the app's. */
+  namespace?: string;
+  optional?: boolean;
+}
+
+/** A key that holds a chart's values, or with `targetPath` one value, as in Flux. */
+export interface ValuesReference extends DataReference {
+  valuesKey?: string;
+  targetPath?: string;
+}
+
+/** A chart in a folder of another git repository. */
+export interface GitChart {
+  git: string;
+  ref?: string;
+  path?: string;
+}
+
 export interface HelmSettings {
   releaseName?: string;
   /** Relative to the app's path. */
   valuesFiles?: string[];
   values?: Record<string, unknown>;
-  /** A chart from an HTTP or OCI repository, in place of one at the app's path. */
-  chart?: { repository: string; name: string; version: string };
+  /** A chart from an HTTP, OCI or git repository, in place of one at the app's path. */
+  chart?: { repository: string; name: string; version: string } | GitChart;
+  valuesFrom?: ValuesReference[];
+  postRenderers?: PostRenderer[];
 }
 
 /** Variable substitution after the build, as in Flux. */
 export interface PostBuild {
   substitute?: Record<string, string>;
-  substituteFrom?: { kind: 'ConfigMap' | 'Secret'; name: string; namespace?: string; optional?: boolean }[];
+  substituteFrom?: DataReference[];
 }
 
 /** An app's settings, with every default filled in. */
@@ -61,6 +87,7 @@ export interface App {
   confirmPrune?: string;
   helm?: HelmSettings;
   postBuild?: PostBuild;
+  kustomize?: KustomizeSettings;
 }
 
 /** An app's name is a label's value, and by default a namespace's name. */

@@ -32,9 +32,11 @@ export function faultsOf(issues: core.$ZodIssue[], root: unknown, within: FieldP
     if (value === undefined) return [{ path, cause: 'is missing' }];
     if (issue.code === 'invalid_value') return [{ path, cause: `must be one of ${issue.values.join(', ')}` }];
     if (issue.code === 'invalid_union') {
-      const nearest = issue.errors.find((option) =>
-        option.every((inner) => inner.path.length > 0 || inner.code === 'unrecognized_keys'),
-      );
+      const [nearest] = issue.errors
+        .filter((option) =>
+          option.every((inner) => inner.path.length > 0 || inner.code === 'unrecognized_keys'),
+        )
+        .sort((a, b) => unknownKeys(a) - unknownKeys(b));
       if (nearest) return faultsOf(nearest, root, path);
     }
     if (issue.code !== 'invalid_type' || issue.message.startsWith('must'))
@@ -43,4 +45,8 @@ export function faultsOf(issues: core.$ZodIssue[], root: unknown, within: FieldP
     const quotable = issue.expected === 'string' && typeof value !== 'object';
     return [{ path, cause, ...(quotable && { remedy: 'Put it in quotes.' }) }];
   });
+}
+
+function unknownKeys(issues: core.$ZodIssue[]): number {
+  return issues.flatMap((issue) => (issue.code === 'unrecognized_keys' ? issue.keys : [])).length;
 }

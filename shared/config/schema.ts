@@ -1,13 +1,12 @@
 import * as z from 'zod/mini';
 import { parseDuration } from '../core/duration.ts';
 import { LIMITS } from '../core/limits.ts';
-import { DNS_LABEL, DNS_LABEL_RULE } from './app.ts';
 import { described, optional } from './described.ts';
+import { label, text, textMap } from './fields.ts';
+import { kustomizeSchema, postRendererSchema } from './kustomize.ts';
 
-const text = z.string().check(z.minLength(1, 'must not be empty'));
-const label = z.string().check(z.regex(DNS_LABEL, `must be ${DNS_LABEL_RULE}`));
-const textMap = z.record(z.string(), z.string());
 const DURATION_RULE = 'must be a duration such as 90s, 5m or 1h30m';
+const GIT_RULE = 'must be an address that starts with https:// or http://';
 const DIGEST_RULE = 'must be the digest that the deploy or its plan printed';
 
 const ignoreRule = z
@@ -50,20 +49,43 @@ const healthRule = z.strictObject({
   message: optional('CEL that gives text to show while it is not healthy.', text),
 });
 
+const repositoryChart = z.strictObject({
+  repository: z.string().check(z.regex(/^(https?|oci):\/\/./, 'must start with https://, http:// or oci://')),
+  name: text,
+  version: text,
+});
+
+const gitChart = z.strictObject({
+  git: described(
+    "The repository's address.",
+    z.string().check(z.refine((url) => /^https?:\/\//.test(url) && URL.canParse(url), GIT_RULE)),
+  ),
+  ref: optional('A tag, a branch or a whole commit hash. Default: the default branch.', text),
+  path: optional("The chart's folder in that repository. Default: its root.", z.string()),
+});
+
+const valuesReference = z.strictObject({
+  kind: z.enum(['ConfigMap', 'Secret']),
+  name: text,
+  namespace: optional("Default: the app's.", label),
+  valuesKey: optional('The key to read. Default: values.yaml.', text),
+  targetPath: optional('Sets this one value, as `helm --set` does, to the text of the key.', text),
+  optional: optional('Go on if the object or the key does not exist.', z.boolean()),
+});
+
 const helm = z.strictObject({
   releaseName: optional("The release's name. Default: the app's name.", text),
   valuesFiles: optional("Relative to the app's path. A later file wins.", z.array(text)),
   values: optional('These win over the files.', z.record(z.string(), z.unknown())),
   chart: optional(
-    "A chart from an HTTP or OCI repository, in place of one at the app's path.",
-    z.strictObject({
-      repository: z
-        .string()
-        .check(z.regex(/^(https?|oci):\/\/./, 'must start with https://, http:// or oci://')),
-      name: text,
-      version: text,
-    }),
+    "A chart from an HTTP, OCI or git repository, in place of one at the app's path.",
+    z.union([repositoryChart, gitChart], 'must have repository, name and version, or git'),
   ),
+  valuesFrom: optional(
+    'ConfigMaps and Secrets that hold values. They win over the files, and a later one wins.',
+    z.array(valuesReference),
+  ),
+  postRenderers: optional("Changes to the chart's output, made in order.", z.array(postRendererSchema)),
 });
 
 const postBuild = z.strictObject({
@@ -115,6 +137,7 @@ const app = z.strictObject({
   ),
   helm: optional('How to render a chart.', helm),
   postBuild: optional('Substitute ${variables} after the build, as Flux does.', postBuild),
+  kustomize: optional('Changes that Kustomize makes to whatever the path renders.', kustomizeSchema),
 });
 
 /** pilotboat.yaml. It validates the file, and gives its types and the editors' JSON Schema. */

@@ -18,7 +18,10 @@ export class Remotes {
     const file = form === 'either' && (await this.#tryAsFile(new URL(written)));
     if (file) return file;
 
-    const address = gitAddress(written)!;
+    return this.folder(gitAddress(written)!);
+  }
+
+  async folder(address: GitAddress): Promise<Place> {
     const key = `${address.url.href} ${address.ref}`;
     if (!this.#trees.has(key)) this.#trees.set(key, this.#clone(address));
     const tree = await this.#trees.get(key)!;
