@@ -1,18 +1,23 @@
 import { traitsOf } from './annotations.ts';
 import { problemAt, type Problem } from './problem.ts';
 import { idOf, refOf } from './ref.ts';
-import type { Manifest } from './types.ts';
+import type { KubeObject, Manifest } from './types.ts';
+
+/** What two copies of an object share. Undefined for one that has no name yet, or is never applied. */
+export function identityOf(body: KubeObject): string | undefined {
+  const { omit, hook } = traitsOf(body);
+  if (omit || !body.metadata.name) return undefined;
+  // A chart may render one object both as a hook and normally, so that it exists while other hooks run.
+  return idOf(refOf(body)) + (hook ? JSON.stringify(hook.runs) : '');
+}
 
 /** A problem for each object that stands twice, naming both places. Namespaces should be defaulted first. */
 export function duplicatesIn(manifests: Manifest[]): Problem[] {
   const seen = new Map<string, Manifest>();
   const problems: Problem[] = [];
   for (const manifest of manifests) {
-    if (!manifest.body.metadata.name) continue;
-    const { omit, hook } = traitsOf(manifest.body);
-    if (omit) continue;
-    // A chart may render one object both as a hook and normally, so that it exists while other hooks run.
-    const id = idOf(refOf(manifest.body)) + (hook ? JSON.stringify(hook.runs) : '');
+    const id = identityOf(manifest.body);
+    if (!id) continue;
     const first = seen.get(id);
     if (!first) seen.set(id, manifest);
     else {

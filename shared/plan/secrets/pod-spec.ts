@@ -1,6 +1,7 @@
 import { isMap, valueAt } from '../../core/json.ts';
 import { idOf } from '../../core/ref.ts';
 import type { KubeObject } from '../../core/types.ts';
+import { podTemplateOf } from '../../kube/pod-template.ts';
 
 /** The fields of a pod's spec, at any depth, that hold a reference with a `name`, and the kind that it names. */
 const REFERENCES = new Map([
@@ -24,7 +25,7 @@ export interface Needs {
 /** What a pod needs, or the pods of a workload or of a ControllerRevision. Nothing, for any other object. */
 export function needsOf(object: KubeObject): Needs {
   const { name, namespace } = object.metadata;
-  const spec = podSpecOf(object);
+  const spec = podTemplateOf(object)?.spec;
   const configs = new Set<string>();
   const add = (kind: string | undefined, named: unknown): void => {
     if (kind && typeof named === 'string') configs.add(idOf({ group: '', kind, namespace, name: named }));
@@ -47,11 +48,4 @@ export function needsOf(object: KubeObject): Needs {
 
 export function matchesPvc(pvcs: string[], name: string): boolean {
   return pvcs.includes(name) || pvcs.includes(name.replace(/\d+$/, ORDINAL));
-}
-
-function podSpecOf(object: KubeObject): unknown {
-  if (object.kind === 'Pod') return object.spec;
-  const holder =
-    object.kind === 'ControllerRevision' ? object.data : (valueAt(object, 'spec', 'jobTemplate') ?? object);
-  return valueAt(holder, 'spec', 'template', 'spec');
 }

@@ -11,6 +11,7 @@ import { Lookups } from './lookups.ts';
 import { ChartObjects } from './objects.ts';
 import { mayDiffer, withProvenance, type Answer } from './provenance.ts';
 import { hasHelmRelease } from './release.ts';
+import { withoutRepeats } from './repeats.ts';
 import { schemaThatReachesOut } from './schema.ts';
 import { Stager, type ChartPlace, type Staged } from './stage.ts';
 import { ChartError, template, type Output } from './template.ts';
@@ -100,7 +101,8 @@ export async function inflate(job: RenderJob, release: HelmRelease): Promise<Man
       render: again,
     });
   }
-  const manifests = [...objects.definitions(output), ...templated];
+  const all = [...objects.definitions(output), ...templated];
+  const manifests = withoutRepeats(all, { namespace: release.namespace, isInstall }, job.warnings);
   lookups?.secrets.forEach((value) => job.secrets.add(value));
   if (review && (lookups?.secrets.size || lookups?.withheld.size)) {
     const cause =

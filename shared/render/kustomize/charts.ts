@@ -15,7 +15,7 @@ const SWITCHES = { includeCRDs: '--include-crds', skipTests: '--skip-tests', ski
 /** The objects of one entry of a kustomization's `helmCharts`. */
 export async function inflateEntry(
   job: RenderJob,
-  { tree, path }: Place,
+  { tree, path, namespace }: Place,
   entry: unknown,
   globals: unknown,
 ): Promise<Manifest[]> {
@@ -55,7 +55,7 @@ export async function inflateEntry(
   return inflate(job, {
     chart,
     name: text('releaseName') || text('nameTemplate') || 'release-name',
-    namespace: text('namespace') || job.request.app.namespace,
+    namespace: text('namespace') || namespace || job.request.app.namespace,
     values: [...merged, ...(await read(list('additionalValuesFiles')))],
     flags,
   });

@@ -30,6 +30,8 @@ const MAX_KUSTOMIZATIONS = 5000;
 export interface Place {
   tree: Tree;
   path: string;
+  /** Where its objects end up: the `namespace` of the outermost kustomization that sets one. */
+  namespace?: string;
 }
 
 /** What one name in the workspace stands for. */
@@ -98,7 +100,7 @@ export class KustomizeStage {
       throw new Failure({ step: 'render', cause });
     }
     if (second) throw new Failure(fileProblem(second.name, `${file.name} is here too`, 'Keep one of them.'));
-    const name = stagedName('folder', tree.nameOf(path));
+    const name = stagedName('folder', `${place.namespace ?? ''} ${tree.nameOf(path)}`);
     if (this.parts.has(name)) return name;
     if (++this.#kustomizations > MAX_KUSTOMIZATIONS) {
       throw new Failure(fileProblem(file.name, `the app has more than ${MAX_KUSTOMIZATIONS} kustomizations`));
@@ -109,8 +111,8 @@ export class KustomizeStage {
     this.parts.set(name, { file, role: 'kustomization', document });
 
     this.#waiting.push(async () => {
-      const site = { tree, path, name };
       const value = cloneJson(document.value as Record<string, unknown>);
+      const site = { tree, path, name, namespace: place.namespace || fieldOf<string>(value, 'namespace') };
       const origin = (field: Reference['path']): Origin => ({
         file: file.name,
         line: document.lineOf(field),
@@ -156,7 +158,9 @@ export class KustomizeStage {
     if (role === 'resource' || role === 'plugin') {
       const found = await this.#fileOrFolder(site, written);
       if (role === 'resource')
-        return 'bytes' in found ? this.#copy(site, found, role) : `../${await this.#enter(found)}`;
+        return 'bytes' in found
+          ? this.#copy(site, found, role)
+          : `../${await this.#enter({ ...found, namespace: site.namespace })}`;
       if ('bytes' in found) return this.#plugins(site, textOf(found.bytes, found.name), found.name);
       return this.#plugins(site, await this.#buildPlugins(found), at);
     }
