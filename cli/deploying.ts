@@ -13,6 +13,7 @@ import { localRequest } from './source.ts';
 export interface SourceFlags extends CommonFlags {
   app?: string;
   namespace?: string;
+  showCreated?: boolean;
   adopt?: boolean;
   adoptLabel?: Record<string, string>;
   adoptFrom?: string[];
@@ -30,6 +31,7 @@ export function withSourceFlags(command: Command): Command {
       .argument('<path>', 'a folder or a file')
       .option('--app <name>', "the app's name, or one app of pilotboat.yaml (default: the folder's name)")
       .option('-n, --namespace <name>', "the app's namespace (default: its name)")
+      .option('--show-created', 'print the content of created objects, without secret values')
       .option('--adopt', 'take over objects that exist already and that no app owns')
       .option('--adopt-label <key=value>', 'adopt, but only objects with this label (repeatable)', label)
       .option(
@@ -58,7 +60,11 @@ export async function sourceRequest(path: string, flags: SourceFlags): Promise<S
 }
 
 /** Prints what became of one app, and sets the exit status. */
-export function report(flags: CommonFlags, result: AppResult, lines = resultLines): void {
+export function report(
+  flags: CommonFlags,
+  result: AppResult,
+  lines: (result: AppResult) => string[] = resultLines,
+): void {
   say(troubleLines([result]));
   const refused = result.outcome === 'failed' && result.changes.length + result.undone.length === 0;
   print(flags, result, () => (refused ? [] : lines(result)));

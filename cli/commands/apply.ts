@@ -27,7 +27,7 @@ export function define(command: Command): void {
         !second &&
         first?.outcome === 'failed' &&
         first.changes.length + first.undone.length + first.notes.length === 0;
-      print(flags, result, () => (refused ? [] : result.apps.flatMap(resultLines)));
+      print(flags, result, () => (refused ? [] : resultLines(result.apps, flags)));
       const requests = result.apps.flatMap(({ app, waitingPrune }) =>
         waitingPrune ? confirmationRequest(app, waitingPrune, 'run this again with --confirm-prune') : [],
       );

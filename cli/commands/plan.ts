@@ -16,7 +16,7 @@ export function define(command: Command): void {
       const worthShowing = plan.apps.filter(
         (app) => plan.apps.length > 1 || app.changes.length > 0 || app.refusals.length === 0,
       );
-      print(flags, plan, () => worthShowing.flatMap(planLines));
+      print(flags, plan, () => planLines(worthShowing, flags));
       const changes = plan.apps.some(
         (app) => !app.skipped && (changesSomething(app) || app.hooks.length > 0),
       );

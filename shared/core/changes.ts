@@ -1,6 +1,6 @@
 import type { Problem } from './problem.ts';
 import type { HookPhase } from './traits.ts';
-import type { ObjectRef, Origin } from './types.ts';
+import type { KubeObject, ObjectRef, Origin } from './types.ts';
 
 /** One field that differs. An absent side means that the field is added, or removed. */
 export interface FieldChange {
@@ -8,7 +8,7 @@ export interface FieldChange {
   path: string;
   from?: unknown;
   to?: unknown;
-  /** The values are secret. Each side that exists is the text `(hidden)`. */
+  /** The values are secret. Each side that exists is the text `(hidden)`. With neither, they were not compared. */
   hidden?: true;
 }
 
@@ -21,6 +21,10 @@ export interface Change {
   origin?: Origin;
   reason?: string;
   fields?: FieldChange[];
+  /** For a generated ConfigMap or Secret that is created: its name under the old hash. `fields` is the diff from that object. */
+  previous?: string;
+  /** For a creation: the object. Absent if it is sensitive, or past what a report can show. A Secret has only its keys. */
+  content?: KubeObject;
   /** What mutators did to it. */
   mutations?: string[];
 }

@@ -13,6 +13,7 @@ const WORD = /[\p{L}\p{N}]/u;
 /** Parts of a result that are ours, or names of things, and never hold a value. */
 const STRUCTURAL = new Set([
   'object',
+  'previous',
   'origin',
   'app',
   'step',
@@ -66,7 +67,7 @@ export class Scrubber {
     const entries = Object.entries(value).map(([key, item]) =>
       !inValue && STRUCTURAL.has(key)
         ? [key, item]
-        : [key, this.all(item, inValue || ['from', 'to', 'wanted', 'found'].includes(key))],
+        : [key, this.all(item, inValue || ['from', 'to', 'wanted', 'found', 'content'].includes(key))],
     );
     return Object.fromEntries(entries) as T;
   }

@@ -20,7 +20,7 @@ export function toRemember(apps: AppResult[]): AppResult[] {
       waitingPrune: undefined,
       changes: app.changes
         .filter(() => changesLeft-- > 0)
-        .map(({ fields, ...change }) =>
+        .map(({ fields, content, ...change }) =>
           fields && (bytesLeft -= JSON.stringify(fields).length) > 0 ? { ...change, fields } : change,
         ),
     }));

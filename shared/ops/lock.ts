@@ -1,5 +1,6 @@
 import { Paused, timed, Unhealthy, type AppRun } from '../apply/run.ts';
 import { defaultSettings, type App } from '../config/app.ts';
+import { inBrief } from '../core/images.ts';
 import { Failure } from '../core/problem.ts';
 import type { AppResult, Outcome } from '../core/result.ts';
 import { unverifiedIn } from '../health/unverified.ts';
@@ -117,9 +118,7 @@ async function saveOutcome({ target }: Session, run: AppRun): Promise<void> {
   const { record, result, context } = run;
   const { attempt } = record;
   if (attempt) {
-    const done = result.changes
-      .filter(({ action }) => action !== 'keep')
-      .map(({ action, object }) => ({ action, object }));
+    const done = result.changes.filter(({ action }) => action !== 'keep').map(inBrief);
     const problems = context.scrubber.all(result.problems.slice(0, RECORDED_PROBLEMS));
     record.update(finishAttempt, { ...attempt, at: timestamp(), outcome: result.outcome, problems, done });
   }

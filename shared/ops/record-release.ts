@@ -1,3 +1,4 @@
+import { inBrief } from '../core/images.ts';
 import type { Rollout } from '../apply/rollout.ts';
 import { timed, type AppRun } from '../apply/run.ts';
 import { recordSecrets } from '../apply/secrets.ts';
@@ -80,7 +81,7 @@ export async function recordRelease(
     ...record.attempt!,
     at: timestamp(),
     problems: run.context.scrubber.all(result.problems),
-    done: result.changes.map(({ action, object }) => ({ action, object })),
+    done: result.changes.map(inBrief),
   });
   const expired = expiredReleases(record.state, before.current);
   await timed(run, 'record', async () => {

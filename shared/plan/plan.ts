@@ -7,6 +7,7 @@ import { MAX_IN_FLIGHT } from '../kube/client.ts';
 import type { InventoryEntry } from '../store/inventory.ts';
 import { blockedByRemovals, fitLeftoverPvcs, tryCreations } from './creations.ts';
 import { decideFromMetadata, decideWithDryRun } from './decide.ts';
+import { describeCreations } from './describe-creations.ts';
 import { checkHookOwnership, DEPLOY_PHASES, runsOf, type HookRun } from './hooks.ts';
 import { findInstallHooksDone, isOwed, withSupportRenewed } from './install-hooks.ts';
 import type { LiveIndex } from './live-index.ts';
@@ -136,6 +137,7 @@ export async function planWork(
     blockedByRemovals(context, created, pruning.removals),
     fitLeftoverPvcs(context, writes, homes.absent),
   ]);
+  await describeCreations(context, writes, dropped);
   plan.refusals.push(...homes.problems, ...tried.refusals, ...checks.flat());
   plan.warnings.push(...tried.warnings);
   return work;

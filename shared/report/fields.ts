@@ -1,14 +1,20 @@
 import type { FieldChange } from '../core/changes.ts';
 import { oneLine, showValue } from '../core/show-value.ts';
+import type { KubeObject } from '../core/types.ts';
+import { writeYaml } from '../core/yaml/write.ts';
+import { diffDeadline, lineDiff } from './line-diff.ts';
 
-/** Lines of a multi-line text that are shown around the part that changed. */
-const CONTEXT_LINES = 2;
-
-/** A diff of fields. Each line starts with ' ', '-' or '+', and holds no line break. */
-export function fieldLines(fields: FieldChange[]): string[] {
+/** A diff of fields. Each line starts with ' ', '-', '+' or '@', and holds no line break. */
+export function fieldLines(fields: FieldChange[], deadline = diffDeadline()): string[] {
   return fields.flatMap(({ path, from, to, hidden }) => {
-    if (typeof from === 'string' && typeof to === 'string' && `${from}${to}`.includes('\n')) {
-      return [`  ${oneLine(path)}:`, ...textDiff(from.split('\n'), to.split('\n'))];
+    if (hidden && from === undefined && to === undefined) return `  ${oneLine(path)}: (not compared)`;
+    if (isMultiLine(from) || isMultiLine(to)) {
+      const sign = from === undefined ? '+' : to === undefined ? '-' : ' ';
+      const lines = lineDiff(asText(from), asText(to), deadline);
+      return [
+        `${sign} ${oneLine(path)}:`,
+        ...lines.map((line) => (line[0] === '@' ? line : `${line[0]}   ${oneLine(line.slice(1))}`)),
+      ];
     }
     const side = (sign: string, value: unknown): string[] =>
       value === undefined ? [] : [`${sign} ${oneLine(path)}: ${hidden ? String(value) : showValue(value)}`];
@@ -16,19 +22,16 @@ export function fieldLines(fields: FieldChange[]): string[] {
   });
 }
 
-// One hunk, from the first line that differs to the last: linear, however large the text is.
-function textDiff(from: string[], to: string[]): string[] {
-  const shorter = Math.min(from.length, to.length);
-  let head = 0;
-  while (head < shorter && from[head] === to[head]) head++;
-  let tail = 0;
-  while (tail < shorter - head && from.at(-1 - tail) === to.at(-1 - tail)) tail++;
-  const signed = (sign: string, lines: string[]): string[] =>
-    lines.map((line) => `${sign}   ${oneLine(line)}`);
-  return [
-    ...signed(' ', from.slice(Math.max(0, head - CONTEXT_LINES), head)),
-    ...signed('-', from.slice(head, from.length - tail)),
-    ...signed('+', to.slice(head, to.length - tail)),
-    ...signed(' ', from.slice(from.length - tail, from.length - tail + CONTEXT_LINES)),
-  ];
+export function contentLines(content: KubeObject): string[] {
+  return writeYaml(content).trimEnd().split('\n');
+}
+
+/** It is, or holds, a text of several lines, as a script in a container's `args` is. */
+function isMultiLine(value: unknown): boolean {
+  if (typeof value === 'string') return value.includes('\n');
+  return typeof value === 'object' && value !== null && Object.values(value).some(isMultiLine);
+}
+
+function asText(value: unknown): string | undefined {
+  return value === undefined || typeof value === 'string' ? value : writeYaml(value);
 }

@@ -7,7 +7,19 @@ import type { AppPlan, AppResult, Outcome } from '../core/result.ts';
 import { showValue } from '../core/show-value.ts';
 import { countUnverified, describeUnverified } from '../health/unverified.ts';
 import type { AppDrift, DriftedField } from '../ops/drift/types.ts';
-import { fieldLines } from './fields.ts';
+import {
+  appsOf,
+  changesIn,
+  groupAlike,
+  groupName,
+  imagesIn,
+  imageText,
+  joinGenerated,
+  someOf,
+  type ChangeGroup,
+} from './changes.ts';
+import { contentLines, fieldLines } from './fields.ts';
+import { diffDeadline } from './line-diff.ts';
 import { paint, plain, problemLines } from './terminal.ts';
 
 // Plans, results and drift, for a terminal.
@@ -35,11 +47,32 @@ const OUTCOMES: Record<Outcome, [string, Colour]> = {
   'rolled-back': ['was unhealthy, and is rolled back', 'red'],
 };
 
-export function planLines({ app, changes, hooks, unchanged, refusals, skipped }: AppPlan): string[] {
+const NAMED_IN_A_LINE = 5;
+
+export interface View {
+  /** Print the content of created objects. */
+  showCreated?: boolean;
+}
+
+export function planLines(plans: AppPlan[], view: View = {}): string[] {
+  const { common, own } = changeLinesOf(plans, (action) => action, view);
+  return [...common, ...plans.flatMap((plan) => appPlanLines(plan, own(plan.app)))];
+}
+
+export function resultLines(results: AppResult | AppResult[], view: View = {}): string[] {
+  const apps = [results].flat();
+  const { common, own } = changeLinesOf(apps, (action) => ACTIONS[action].done, view);
+  return [...common, ...apps.flatMap((result) => appResultLines(result, own(result.app)))];
+}
+
+function appPlanLines(
+  { app, changes, hooks, unchanged, refusals, skipped }: AppPlan,
+  changeLines: string[],
+): string[] {
   const totals = totalsOf(changes, unchanged, (action) => `to ${action}`);
   const verdict = refusals.length > 0 ? paint('red', 'a deploy would be refused') : totals;
   return [
-    ...changes.flatMap((change) => changeLines(change, change.action)),
+    ...changeLines,
     ...hooks.map(
       ({ phase, object }) => `${paint('cyan', '* run')} the ${phase} hook ${plain(nameOf(object))}`,
     ),
@@ -48,17 +81,10 @@ export function planLines({ app, changes, hooks, unchanged, refusals, skipped }:
   ];
 }
 
-export function resultLines({
-  app,
-  outcome,
-  release,
-  changes,
-  unchanged,
-  undone,
-  notes,
-  unverified = [],
-  timings,
-}: AppResult): string[] {
+function appResultLines(
+  { app, outcome, release, changes, unchanged, undone, notes, unverified = [], timings }: AppResult,
+  changeLines: string[],
+): string[] {
   const [verdict, colour]: [string, Colour] =
     outcome === 'healthy' && unverified.length > 0
       ? [`passed, with ${countUnverified(unverified)}`, 'yellow']
@@ -72,7 +98,7 @@ export function resultLines({
     Boolean,
   );
   return [
-    ...changes.flatMap((change) => changeLines(change, ACTIONS[change.action].done)),
+    ...changeLines,
     ...undone.map(({ object, stays }) =>
       plain(stays ? `not undone: ${nameOf(object)}: ${stays}` : `undone: ${nameOf(object)}`),
     ),
@@ -114,21 +140,42 @@ export function troubleLines(
   ];
 }
 
-function changeLines(
-  { action, object, reason, fields = [], mutations = [] }: Change,
-  word: string,
-): string[] {
+/** `common` has the images and the changes that several apps share. `own` has the rest of one app's. */
+function changeLinesOf(
+  apps: { app: string; changes: Change[] }[],
+  word: (action: Action) => string,
+  view: View,
+): { common: string[]; own: (app: string) => string[] } {
+  const changes = changesIn(apps);
+  const images = imagesIn(changes).map((image) => {
+    const names = image.places.map(({ object }) => nameOf(object));
+    return `${paint('bold', 'image')} ${plain(`${imageText(image)} in ${someOf(names, NAMED_IN_A_LINE)}`)}`;
+  });
+  const byApp = Map.groupBy(groupAlike(changes), ({ places }) => appsOf(places).length > 1 || places[0]!.app);
+  const deadline = diffDeadline();
+  const linesOf = (groups: ChangeGroup[] = []): string[] =>
+    groups.flatMap((group) => groupLines(group, word(group.change.action), view, deadline));
+  return { common: [...images, ...linesOf(byApp.get(true))], own: (app) => linesOf(byApp.get(app)) };
+}
+
+function groupLines(group: ChangeGroup, word: string, { showCreated }: View, deadline: number): string[] {
+  const { action, reason, fields = [], content, mutations = [] } = group.change;
   const { sign, colour } = ACTIONS[action];
   const colours: Record<string, Colour> = { '+': 'green', '-': 'red' };
+  const names = group.places.map(({ object }) => nameOf(object));
+  const added = showCreated && content ? contentLines(content).map((line) => `+ ${line}`) : [];
   return [
-    `${paint(colour, `${sign} ${word}`)} ${plain(nameOf(object) + (reason ? `: ${reason}` : ''))}`,
-    ...fieldLines(fields).map((line) => `    ${paint(colours[line[0]!] ?? 'dim', plain(line))}`),
+    `${paint(colour, `${sign} ${word}`)} ${plain(groupName(group) + (reason ? `: ${reason}` : ''))}`,
+    ...(names.length > 1 ? [`    ${paint('dim', plain(`the same in ${names.join(', ')}`))}`] : []),
+    ...[...fieldLines(fields, deadline), ...added].map(
+      (line) => `    ${paint(colours[line[0]!] ?? 'dim', plain(line))}`,
+    ),
     ...mutations.map((line) => `    ${paint('cyan', '*')} ${plain(line)}`),
   ];
 }
 
 function totalsOf(changes: Change[], unchanged: number, word: (action: Action) => string): string {
-  const byAction = Object.groupBy(changes, ({ action }) => action);
+  const byAction = Object.groupBy(joinGenerated(changes), ({ action }) => action);
   const counts = (Object.keys(ACTIONS) as Action[]).flatMap((action) =>
     byAction[action] ? [`${byAction[action].length} ${word(action)}`] : [],
   );

@@ -1,6 +1,6 @@
 import type { App } from '../config/app.ts';
 import type { Inputs } from '../config/inputs.ts';
-import type { Action } from '../core/changes.ts';
+import type { Change } from '../core/changes.ts';
 import type { Problem } from '../core/problem.ts';
 import type { Outcome } from '../core/result.ts';
 import type { ObjectRef } from '../core/types.ts';
@@ -46,7 +46,7 @@ export interface Attempt {
   /** Absent if it did not render, and for a rollback. */
   source?: Fingerprint;
   /** What it has done so far, for the report of a continuation. */
-  done?: { action: Action; object: ObjectRef }[];
+  done?: Change[];
 }
 
 /** A hook that was started and not seen to finish. */

@@ -29,7 +29,7 @@ export async function writeStatus(object: S3Object, now: RevisionResult): Promis
   // Whoever can upload need not be able to read the cluster, so no field's value is shown.
   const apps = now.apps.map((app) => ({
     ...app,
-    changes: app.changes.map(({ fields, ...change }) => change),
+    changes: app.changes.map(({ fields, content, ...change }) => change),
   }));
   const text = JSON.stringify({ ...now, apps, earlier } satisfies StatusFile, undefined, 2);
   await object.write(`${text}\n`, { ContentType: 'application/json' });

@@ -5,7 +5,7 @@ import { nameOf } from '../../core/ref.ts';
 import type { AppResult, Outcome, SourceResult } from '../../core/result.ts';
 import { countUnverified, describeUnverified } from '../../health/unverified.ts';
 import type { Audience, Button, Report } from '../report.ts';
-import { changesOf, changeTable, diffs, totals } from './changes.ts';
+import { changesOf, changeTable, diffs, imageList, totals } from './changes.ts';
 import { bullets, code, page, prose, table, title, type Section } from './markdown.ts';
 import { headline, problemSection, remarksOn } from './problems.ts';
 import { waitingClause, waitingPrunesOf } from './prune.ts';
@@ -61,6 +61,7 @@ export function deployReport(result: SourceResult, facts: DeployFacts): Report {
     summary: page([
       verdicts[verdict] + (facts.rerunBy ? ` Re-run by ${code(facts.rerunBy)}.` : ''),
       problemSection('Problems', problems),
+      imageList(changesOf(apps), facts),
       ...appSections(apps),
       problemSection('Warnings', warnings, 'warning'),
     ]),
@@ -116,6 +117,7 @@ export function rollbackReport(apps: AppResult[], by: string, facts: Audience): 
         ? `❌ **The rollback failed.** ${code(by)} asked for it.`
         : `↩️ **Rolled back** by ${code(by)}. The earlier release stays until its app's files change, or this commit's deploy is re-run.`,
       problemSection('Problems', problems),
+      imageList(changesOf(apps), facts),
       ...appSections(apps),
       problemSection(
         'Warnings',

@@ -56,9 +56,9 @@ export function title(text: string): string {
   return clip(plain(text.replace(/\s+/g, ' ')).replaceAll('@', '@\u200b'), 140);
 }
 
-export function codeBlock(lines: string[], language = 'text'): string {
-  const shown = lines.slice(0, MOST_LINES).map((line) => clip(plain(line), LONGEST_LINE));
-  if (lines.length > MOST_LINES) shown.push(`  … and ${count(lines.length - MOST_LINES, 'more line')}`);
+export function codeBlock(lines: string[], language = 'text', most = MOST_LINES): string {
+  const shown = lines.slice(0, most).map((line) => clip(plain(line), LONGEST_LINE));
+  if (lines.length > most) shown.push(`  … and ${count(lines.length - most, 'more line')}`);
   const body = shown.join('\n');
   const fence = backticksAround(body, 3);
   return `${fence}${language}\n${body}\n${fence}`;

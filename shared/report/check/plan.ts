@@ -2,7 +2,7 @@ import { count } from '../../core/numbers.ts';
 import { nameOf } from '../../core/ref.ts';
 import type { SourcePlan } from '../../core/result.ts';
 import type { Audience, Report } from '../report.ts';
-import { changesOf, changeTable, diffs, totals } from './changes.ts';
+import { changesOf, changeTable, diffs, imageList, totals } from './changes.ts';
 import { bullets, code, page, prose, title } from './markdown.ts';
 import { headline, problemSection, remarksOn } from './problems.ts';
 
@@ -38,6 +38,7 @@ export function planReport(plan: SourcePlan, facts: Audience & { cluster: string
     summary: page([
       verdict,
       problemSection('Problems', refusals),
+      imageList(changes, facts),
       changeTable(changes, 'planned', apps.length > 1),
       unchanged > 0 && `Unchanged: ${count(unchanged, 'object')}.`,
       bullets('Hooks that would run', hooks, 'hook'),
