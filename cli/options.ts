@@ -15,6 +15,15 @@ export function withCommonFlags(command: Command): Command {
     .addOption(new Option('-o, --output <format>', 'how to print').choices(['text', 'json']).default('text'));
 }
 
+const LONGEST_REASON = 300;
+
+/** Checks a `--reason`, which is kept in the app's record. */
+export function reasonText(text: string): string {
+  if (text.trim() === '' || text.length > LONGEST_REASON)
+    throw new InvalidArgumentError(`Give a reason of 1 to ${LONGEST_REASON} characters.`);
+  return text.trim();
+}
+
 /** Parses a flag such as `--timeout 5m` into milliseconds. */
 export function duration(text: string): number {
   const milliseconds = parseDuration(text);

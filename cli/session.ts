@@ -2,6 +2,7 @@ import { hostname } from 'node:os';
 import { FULL_SCOPE } from '../shared/config/scope.ts';
 import { Cluster } from '../shared/kube/cluster.ts';
 import { endpointFromFiles } from '../shared/kube/kubeconfig.ts';
+import { whoAmI } from '../shared/kube/whoami.ts';
 import type { Progress, Session } from '../shared/ops/types.ts';
 import { plain } from '../shared/report/terminal.ts';
 import type { CommonFlags } from './options.ts';
@@ -35,7 +36,7 @@ export async function withSession<T>(
   };
   if (writes) SIGNALS.forEach((signal) => process.on(signal, interrupt));
   try {
-    const actor = `${process.env.USER ?? process.env.USERNAME ?? 'cli'}@${hostname()}`;
+    const actor = writes ? await actorOn(cluster) : localUser();
     const onProgress = (progress: Progress): void => void (latest = progress);
     return await work({
       cluster,
@@ -50,4 +51,13 @@ export async function withSession<T>(
     clearInterval(ticker);
     cluster.close();
   }
+}
+
+/** The name that records keep. It is the cluster's, so that it matches the audit log. */
+export async function actorOn(cluster: Cluster): Promise<string> {
+  return (await whoAmI(cluster)) ?? localUser();
+}
+
+function localUser(): string {
+  return `${process.env.USER ?? process.env.USERNAME ?? 'cli'}@${hostname()}`;
 }

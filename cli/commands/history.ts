@@ -1,13 +1,14 @@
 import type { Command } from 'commander';
 import { table } from '../../shared/report/terminal.ts';
 import { noSuchApp, readRecord } from '../../shared/store/record-file.ts';
+import type { HoldEvent } from '../../shared/store/types.ts';
 import { withCommonFlags, type CommonFlags } from '../options.ts';
 import { print } from '../output.ts';
 import { withSession } from '../session.ts';
 
 export function define(command: Command): void {
   withCommonFlags(command)
-    .description("list an app's releases, oldest first")
+    .description("list an app's releases, and who suspended and resumed it, oldest first")
     .argument('<app>', "the app's name")
     .action(async (app: string, flags: CommonFlags) => {
       const record = await withSession(flags, ({ system }) => readRecord(system, app));
@@ -18,11 +19,12 @@ export function define(command: Command): void {
         outcome: release.outcome === 'pending' && release.number !== newest ? 'superseded' : release.outcome,
         current: release.number === record.current,
       }));
-      print(flags, { app, releases }, () =>
-        table([
+      const { events = [] } = record;
+      print(flags, { app, releases, events }, () => [
+        ...table([
           ['RELEASE', 'OUTCOME', 'REVISION', 'AT', 'BY', 'NOTE'],
-          ...releases.map(({ number, outcome, revision, at, by, current, rollbackOf }) => {
-            const notes = [current && 'current', rollbackOf && `rollback to ${rollbackOf}`];
+          ...releases.map(({ number, outcome, revision, at, by, current, rollbackOf, reason }) => {
+            const notes = [current && 'current', rollbackOf && `rollback to ${rollbackOf}`, reason];
             return [
               `${number}`,
               outcome,
@@ -33,6 +35,19 @@ export function define(command: Command): void {
             ];
           }),
         ]),
-      );
+        ...eventLines(events),
+      ]);
     });
+}
+
+function eventLines(events: readonly HoldEvent[]): string[] {
+  if (events.length === 0) return [];
+  const rows = events.map(({ action, at, by, until, reason }) => [
+    action,
+    at,
+    by,
+    until ?? '-',
+    reason ?? '',
+  ]);
+  return ['', ...table([['EVENT', 'AT', 'BY', 'UNTIL', 'REASON'], ...rows])];
 }

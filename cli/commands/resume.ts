@@ -1,16 +1,11 @@
 import type { Command } from 'commander';
 import { resumeApp } from '../../shared/ops/suspend.ts';
-import { plain } from '../../shared/report/terminal.ts';
-import { report } from '../deploying.ts';
-import { withCommonFlags, type CommonFlags } from '../options.ts';
-import { withSession } from '../session.ts';
+import { runOnApps, withAppPattern, type ManyFlags } from '../many-apps.ts';
 
 export function define(command: Command): void {
-  withCommonFlags(command)
+  withAppPattern(command)
     .description("lift a suspension, a rollback's pin or a deletion, so that pushes deploy the app again")
-    .argument('<app>', "the app's name")
-    .action(async (app: string, flags: CommonFlags) => {
-      const result = await withSession(flags, (session) => resumeApp(session, app), 'writes');
-      report(flags, result, ({ notes }) => notes.map(plain));
-    });
+    .action((pattern: string | undefined, flags: ManyFlags) =>
+      runOnApps(pattern, flags, (session, app, inBulk) => resumeApp(session, app, { inBulk })),
+    );
 }

@@ -55,8 +55,17 @@ export interface SourceResult {
   warnings: Problem[];
 }
 
+/** That an app is pinned, suspended or deleted, and what a change does to that. */
+export interface HoldInPlan {
+  kind: 'rollback' | 'suspended' | 'deleted';
+  /** Absent if the plan cannot tell. */
+  lifted?: boolean;
+  text: string;
+}
+
 export interface AppPlan extends Plan {
   app: string;
+  hold?: HoldInPlan;
   /** Why a deploy would skip this app, if it would. */
   skipped?: string;
 }

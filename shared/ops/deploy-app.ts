@@ -3,6 +3,7 @@ import { Failure } from '../core/problem.ts';
 import type { AppResult, Outcome } from '../core/result.ts';
 import { ensureHashKey } from '../store/key.ts';
 import { currentRelease, lastGoodRelease } from '../store/releases.ts';
+import { skipDeploy } from '../store/transitions.ts';
 import { confirmationFor } from './confirmation.ts';
 import { destroy } from './delete.ts';
 import { withLock } from './lock.ts';
@@ -34,6 +35,8 @@ export function deployApp(job: AppJob, noWait: boolean | undefined): Promise<App
     record.countAsAttempt(request.revision, prepared.source);
     result.warnings = prepared.warnings;
     if (!prepared.objects) throw new Failure(prepared.problems);
+    const pinned = await whySkipped(job, record.state, prepared);
+    if (pinned) return finishRollbackOrSkip(run, request.revision, pinned);
 
     try {
       return await rollOut(run, {
@@ -59,6 +62,7 @@ async function finishRollbackOrSkip(run: AppRun, revision: string, { reason }: N
     result.problems = record.state.attempt!.problems;
     return restore(run, unfinished, { automatic: true });
   }
+  record.update(skipDeploy);
   result.notes.push(reason);
   return 'held';
 }

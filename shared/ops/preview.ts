@@ -21,7 +21,7 @@ import { confirmationFor, largePruneWarnings } from './confirmation.ts';
 import { contextFor } from './context.ts';
 import { pinnedDependency } from './dependencies.ts';
 import { lineage } from './lineage.ts';
-import { ownershipConflict, whySkipped } from './permission.ts';
+import { holdInPlan, ownershipConflict, whySkipped } from './permission.ts';
 import { prepare } from './prepare.ts';
 import { Renderer } from './renderer.ts';
 import { expectedProblems } from './result.ts';
@@ -60,6 +60,7 @@ async function planApp(job: AppJob): Promise<AppPlan | undefined> {
     ? `${pinned.cause}, so it is not deployed. ${pinned.remedy}`
     : (await whySkipped(job, record))?.reason;
   if (skipped) plan.skipped = skipped;
+  if (record?.hold) plan.hold = await holdInPlan(job, record);
 
   const context = contextFor(session, {
     app: withFlags(job),

@@ -56,6 +56,7 @@ export async function recordRelease(
     by: run.actor,
     outcome: 'pending',
     rollbackOf: cause.kind === 'rollback' ? cause.of : undefined,
+    reason: cause.kind === 'rollback' ? cause.pin?.reason : undefined,
     digest,
     parts: parts.length,
   };

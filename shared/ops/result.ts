@@ -30,14 +30,30 @@ export function expectedProblems(error: unknown): Problem[] {
 }
 
 /** Who suspended, pinned or deleted an app, when, and what ends that. */
-export function describeHold(app: string, { kind, by, at, automatic }: Hold): string {
+export function describeHold(app: string, hold: Hold): string {
   const resume = `\`pilotboat resume ${app}\``;
-  if (kind !== 'rollback') return `${app} was ${kind} by ${by} at ${at}. Pushes skip it until ${resume}.`;
-  const who = automatic ? `automatically, after an unhealthy deploy by ${by},` : `by ${by}`;
-  return `${app} was rolled back ${who} at ${at}. Pushes skip it until its own files change, the deploy is re-run, or ${resume}.`;
+  const ends = [endOf(hold), hold.kind === 'rollback' && 'the deploy is re-run'].filter(Boolean).join(', ');
+  return `${describeWho(app, hold)} Pushes skip it until ${ends && `${ends}, or `}${resume}.`;
 }
 
-/** The present time, to the second. */
-export function timestamp(): string {
-  return new Date().toISOString().replace(/\.\d+/, '');
+/** Who suspended, pinned or deleted an app, when, and why. */
+export function describeWho(app: string, { kind, by, at, automatic, reason }: Hold): string {
+  const what = kind === 'rollback' ? 'rolled back' : kind;
+  const who = automatic ? `automatically, after an unhealthy deploy by ${by},` : `by ${by}`;
+  return `${app} was ${what} ${who} at ${at}${reason ? ` (${reason})` : ''}.`;
+}
+
+/** What ends a suspension or a pin with no person's help. */
+function endOf({ kind, until, automatic, undid }: Hold): string | undefined {
+  if (kind !== 'rollback') return until;
+  if (automatic) return 'its own files change';
+  if (!undid) return 'git changes what the rollback undid';
+  if (Object.keys(undid.objects).length === 0) return undefined;
+  if (!undid.images) return 'git changes a field that the rollback undid';
+  return `git changes an image that the rollback undid${undid.images.length > 0 ? ` (${undid.images.join(', ')})` : ''}`;
+}
+
+/** A time, by default the present, to the second. */
+export function timestamp(time = Date.now()): string {
+  return new Date(time).toISOString().replace(/\.\d+/, '');
 }

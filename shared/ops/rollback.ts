@@ -8,6 +8,7 @@ import { currentRelease, lastGoodRelease, readRelease } from '../store/releases.
 import { isRollingOut } from '../store/transitions.ts';
 import type { RecordState, ReleaseSummary } from '../store/types.ts';
 import { withLock } from './lock.ts';
+import { undoneBy } from './pin/undone.ts';
 import { desiredOfRelease } from './prepare.ts';
 import { describeHold, timestamp } from './result.ts';
 import { rollOut } from './roll-out.ts';
@@ -19,15 +20,17 @@ export interface RollbackRequest {
   release?: number;
   /** Refuse unless this is still the current release, as for a button that showed it. */
   expectCurrent?: number;
+  /** Why, for history and checks to show. */
+  reason?: string;
   noWait?: boolean;
   timeoutMs?: number;
 }
 
 /** Deploys an earlier release again, as a new one, and pins the app there. */
 export function rollbackApp(session: Session, request: RollbackRequest): Promise<AppResult> {
-  const { app: name, noWait, timeoutMs } = request;
+  const { app: name, noWait, timeoutMs, reason } = request;
   return withLock(session, { name, timeoutMs }, (run) =>
-    restore(run, releaseToRestore(run.record.state, request), { noWait }),
+    restore(run, releaseToRestore(run.record.state, request), { noWait, reason }),
   );
 }
 
@@ -66,16 +69,22 @@ export function unfinishedRollback(record: RecordState): ReleaseSummary | undefi
 export async function restore(
   locked: AppRun,
   target: ReleaseSummary,
-  { noWait, automatic }: { noWait?: boolean; automatic?: true },
+  { noWait, automatic, reason }: { noWait?: boolean; automatic?: true; reason?: string },
 ): Promise<Outcome> {
   const run = { ...locked, context: { ...locked.context, policy: ROLLBACK } };
   const { record, system, result, context } = run;
   const resume = unfinishedRollback(record.state)?.number === target.number;
-  const against = record.attempt?.source ?? record.state.attempt?.source ?? record.state.hold?.against;
+  const earlierPin = record.state.hold?.covers ?? record.state.hold;
+  const against = record.attempt?.source ?? record.state.attempt?.source ?? earlierPin?.against;
+  const hashKey = (): Promise<string> => ensureHashKey(system);
+  const undid =
+    resume || automatic
+      ? undefined
+      : ((await undoneBy(system, record.state, target, hashKey)) ?? earlierPin?.undid);
   const liveIndex = new LiveIndex(context, run.inventory.values());
   const stored = await readRelease(system, record.state.app, target);
   const outcome = await rollOut(run, {
-    desired: await desiredOfRelease(context, stored, () => ensureHashKey(system)),
+    desired: await desiredOfRelease(context, stored, hashKey),
     secrets: stored.secrets,
     liveIndex,
     revision: target.revision,
@@ -85,7 +94,7 @@ export async function restore(
       kind: 'rollback',
       of: target.number,
       attemptRevision: (automatic && record.attempt?.revision) || target.revision,
-      pin: resume ? undefined : { by: run.actor, at: timestamp(), against, automatic },
+      pin: resume ? undefined : { by: run.actor, at: timestamp(), against, automatic, reason, undid },
     },
   });
   const { app, current, hold, target: owner, family } = record.state;

@@ -11,7 +11,7 @@ import type { Pruning } from './prune.ts';
 const FEWEST_OBJECTS = 10;
 
 /** The end of a generated name: Kustomize's hash, or a hexadecimal one as charts use. */
-const NAME_HASH = /-(?:[2456789bcdfghkmt]{10}|[0-9a-f]{6,64})$/;
+export const NAME_HASH = /-(?:[2456789bcdfghkmt]{10}|[0-9a-f]{6,64})$/;
 
 /**
  * Describes each recorded object that is no longer rendered, by `idOf`. The first deploy that drops an object

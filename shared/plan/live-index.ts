@@ -145,7 +145,7 @@ export class LiveIndex {
 // Kubernetes moves a field out of our entry when someone else changes it. That misses a write under our
 // own manager's name within the same second, which the generation shows, or else a new version that no
 // other manager accounts for.
-function isUntouched(live: KubeObject, entry: InventoryEntry | undefined): boolean {
+export function isUntouched(live: KubeObject, entry: InventoryEntry | undefined): boolean {
   const { uid, resourceVersion, deletionTimestamp, managedFields = [] } = live.metadata;
   if (!entry?.fields || entry.uid !== uid || deletionTimestamp) return false;
   return entry.version === resourceVersion || (managedFields.length > 1 && entry.fields === fieldsHash(live));

@@ -7,6 +7,7 @@ import { hasStatus } from '../kube/errors.ts';
 import { CONFIG_MAPS } from '../kube/resources.ts';
 import { checkFormat, pack, storedAs, STORES_LABEL, unpack } from './format.ts';
 import { fromStored, toStored, type StoredRecord } from './record-format.ts';
+import { expireSuspension } from './transitions.ts';
 import type { AppRecord } from './types.ts';
 
 // A record is a ConfigMap, so that `status` and `history` need no access to Secrets.
@@ -130,8 +131,12 @@ function decode(stored: KubeObject): AppRecord {
   const app = appOf(stored);
   checkFormat(stored, `the record of ${app}`);
   const record = unpack<StoredRecord>(Buffer.from(contentOf(stored), 'base64'));
-  if (record?.app === app && Array.isArray(record.objects) && Array.isArray(record.releases))
-    return fromStored(wasRestored(stored) ? { ...record, restored: true, settled: undefined } : record);
+  if (record?.app === app && Array.isArray(record.objects) && Array.isArray(record.releases)) {
+    const found = fromStored(
+      wasRestored(stored) ? { ...record, restored: true, settled: undefined } : record,
+    );
+    return { ...expireSuspension(found, Date.now()), objects: found.objects };
+  }
   throw new Failure({
     step: 'record',
     cause: `the record of ${app} is damaged, so nothing was changed`,

@@ -4,6 +4,7 @@ import type {
   AppRecord,
   Attempt,
   Hold,
+  HoldEvent,
   Phase,
   RecordState,
   ReleaseSummary,
@@ -13,6 +14,8 @@ import type {
 } from './types.ts';
 
 // Every change to an app's record, other than to its inventory. Each is a pure function from one state to the next.
+
+const EVENTS_KEPT = 20;
 
 type Who = Pick<Hold, 'by' | 'at'>;
 
@@ -32,17 +35,38 @@ export function isRollingOut({ phase }: Pick<RecordState, 'phase'>, release: num
 
 /** A deploy from the source goes ahead: its settings count from now on, and only a suspension outlasts it. */
 export function acceptSource(state: RecordState, app: App, family: string | undefined): RecordState {
-  const hold = state.hold?.kind === 'suspended' ? state.hold : undefined;
+  const hold = state.hold?.kind === 'suspended' ? { ...state.hold, covers: undefined } : undefined;
   return { ...state, settings: settingsOf(app), family: family ?? state.family, hold };
 }
 
-/** A rollback goes ahead. A suspension is the stronger of the two, and stays. */
+/** A rollback goes ahead. A suspension is the stronger of the two, and stays on top. */
 export function pin(state: RecordState, details: Omit<Hold, 'kind'>): RecordState {
-  return state.hold?.kind === 'suspended' ? state : { ...state, hold: { kind: 'rollback', ...details } };
+  const hold: Hold = { kind: 'rollback', ...details };
+  return { ...state, hold: state.hold?.kind === 'suspended' ? { ...state.hold, covers: hold } : hold };
 }
 
-export function suspend(state: RecordState, who: Who): RecordState {
-  return state.hold?.kind === 'suspended' ? state : { ...state, hold: { kind: 'suspended', ...who } };
+export function suspend(state: RecordState, details: Omit<HoldEvent, 'action'>): RecordState {
+  const covers = state.hold?.kind === 'suspended' ? state.hold.covers : state.hold;
+  return { ...state, hold: { kind: 'suspended', ...details, covers } };
+}
+
+/** Lifts a suspension and nothing else: a pin or a deletion that it covered holds again. */
+export function endSuspension(state: RecordState): RecordState {
+  return state.hold?.kind === 'suspended' ? { ...resume(state), hold: state.hold.covers } : state;
+}
+
+/** Ends a suspension whose time has come. Every read of a record applies this, so nothing waits for the clock. */
+export function expireSuspension(state: RecordState, now: number): RecordState {
+  return state.hold?.until && Date.parse(state.hold.until) <= now ? endSuspension(state) : state;
+}
+
+export function noteEvent(state: RecordState, event: HoldEvent): RecordState {
+  return { ...state, events: [...(state.events ?? []), event].slice(-EVENTS_KEPT) };
+}
+
+/** A deploy has found that it must still skip the app, so none is owed for an earlier resume. */
+export function skipDeploy(state: RecordState): RecordState {
+  return { ...state, resumed: undefined };
 }
 
 /** Lifts a pin, a suspension or a deletion. */

@@ -17,10 +17,32 @@ export interface Hold {
   kind: 'rollback' | 'suspended' | 'deleted';
   by: string;
   at: string;
-  /** The pin lasts until these inputs change. */
+  reason?: string;
+  /** When a suspension ends by itself. */
+  until?: string;
+  /** The pin or deletion beneath a suspension, which holds again when the suspension runs out. */
+  covers?: Hold;
+  /** What a person's rollback undid. The pin lasts until git changes some of it. */
+  undid?: Undone;
+  /** The pin lasts at least until these inputs change. */
   against?: Fingerprint;
   /** The rollback was automatic, so those inputs are known to fail. */
   automatic?: true;
+}
+
+/** The images that a rollback undid or, if there are none, the other fields. Values are kept only as hashes. */
+export interface Undone {
+  /** Present if the fields are images. It names a few, for messages, and none of a sensitive object. */
+  images?: string[];
+  /** A hash of the cluster's key, if any object is `keyed` with it because it holds secret values. */
+  key?: string;
+  /** By the hash of an object's id, and then of a field's path: the hashes of the values that git had there. */
+  objects: Record<string, { keyed?: true; fields: Record<string, string[]> }>;
+}
+
+/** Someone suspended or resumed an app. */
+export interface HoldEvent extends Pick<Hold, 'by' | 'at' | 'reason' | 'until'> {
+  action: 'suspended' | 'resumed';
 }
 
 export interface ReleaseSummary {
@@ -31,6 +53,8 @@ export interface ReleaseSummary {
   outcome: Outcome;
   /** The release that it restored. */
   rollbackOf?: number;
+  /** Why it was rolled back, if the person said. */
+  reason?: string;
   /** A keyed hash of its objects. */
   digest: string;
   /** How many Secrets hold it. */
@@ -106,6 +130,8 @@ export type RecordState = Readonly<{
   /** The release that the cluster is meant to match. */
   current?: number;
   hold?: Hold;
+  /** The last few, oldest first. */
+  events?: readonly HoldEvent[];
   attempt?: Attempt;
   phase: Readonly<Phase>;
   /** It was resumed and no deploy has followed, so pushes may have been skipped. */

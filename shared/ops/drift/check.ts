@@ -72,7 +72,7 @@ function withoutScan(record: RecordState, { apps, only }: DriftRequest, locked: 
   const unchecked = (reason: string): Result => ({ outcome: 'unchecked', reason });
   if (settings.drift === 'off' && !apps)
     return { outcome: 'skipped', reason: 'its settings say `drift: off`' };
-  if (locked || whyNotWritable(record, { write: 'heal' })?.until) return BUSY;
+  if (locked || whyNotWritable(record, { write: 'heal' })?.busy) return BUSY;
   if (hold?.kind === 'deleted')
     return current === undefined
       ? { outcome: 'skipped', reason: 'it is deleted' }
