@@ -6,9 +6,11 @@ import { connect } from '../shared/providers/aws/cluster.ts';
 import { logFor } from '../shared/providers/aws/log.ts';
 import { emit } from '../shared/providers/aws/metrics.ts';
 import { sqsQueue } from '../shared/providers/aws/queue.ts';
-import { notify } from '../shared/providers/aws/topic.ts';
+import { FRESH_MS, readSecret } from '../shared/providers/aws/secrets.ts';
+import { notify, topicChannel } from '../shared/providers/aws/topic.ts';
 import { githubHost } from '../shared/providers/github/host.ts';
 import { uploadProvider } from '../shared/providers/s3/provider.ts';
+import { slackChannel } from '../shared/providers/slack/webhook.ts';
 import { branchProvider } from '../shared/providers/source-provider.ts';
 
 /** The real services behind the jobs. */
@@ -25,6 +27,8 @@ export function clientsFor(settings: Settings): Clients {
     renderAccess: (target) =>
       renderAccess(settings, target, async (name) => (await github.repository(name)).readToken()),
     notify: (news) => notify(settings, news),
+    channel: ({ slackSecret, topic }) =>
+      topic ? topicChannel(topic) : slackChannel(() => readSecret(slackSecret!, FRESH_MS)),
     emit,
     logFor,
   };

@@ -11,6 +11,7 @@ import { CLEANUP_GROUP, ENV, GROUP, MAX_RECEIVES, type Outputs } from '../shared
 import { allowClusters } from './clusters.ts';
 import { createFunction, DEPLOY_TIMEOUT } from './functions.ts';
 import { createAlarms, createDashboard } from './monitoring.ts';
+import { allowChannels } from './notify.ts';
 import { acknowledge, allow, allowEncryptionKeys, allowRendering, allowSecrets } from './permissions.ts';
 import type { PilotboatProps } from './props.generated.ts';
 import { Schedules } from './schedules.ts';
@@ -86,6 +87,7 @@ export class Pilotboat extends Construct {
     allowClusters(drift, targeted, [GROUP]);
     allowClusters(cleanup, swept, [GROUP, CLEANUP_GROUP]);
     allowRendering(deploy, settings.targets);
+    allowChannels(deploy, settings.targets);
     for (const worker of [deploy, drift, cleanup]) {
       allow(worker, ['sns:Publish'], settings.topic ? [settings.topic] : []);
       allowEncryptionKeys(worker, settings);
@@ -93,6 +95,7 @@ export class Pilotboat extends Construct {
 
     this.allowQueueing(deploy);
     this.allowQueueing(drift);
+    if (settings.targets.some(({ notify }) => notify?.length)) this.allowQueueing(cleanup);
     allow(
       deploy,
       ['sqs:ReceiveMessage', 'sqs:DeleteMessage', 'sqs:ChangeMessageVisibility', 'sqs:GetQueueAttributes'],

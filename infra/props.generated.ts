@@ -167,6 +167,27 @@ export interface PilotboatProps {
        */
       every?: string;
     };
+    /**
+     * Chats and topics that are told of this target's events.
+     */
+    notify?: {
+      /**
+       * A secret whose text is the address of a Slack-compatible webhook.
+       */
+      slackSecret?: string;
+      /**
+       * The ARN of an SNS topic.
+       */
+      topic?: string;
+      /**
+       * What it is told of. By default, all but `succeeded` and `skipped`.
+       *
+       * @minItems 1
+       */
+      events?: (
+        'failed' | 'succeeded' | 'recovered' | 'skipped' | 'prune-waiting' | 'rolled-back' | 'drift' | 'stuck'
+      )[];
+    }[];
   }[];
   /**
    * @default {}

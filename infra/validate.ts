@@ -49,7 +49,7 @@ function* conflictsIn(input: Partial<SettingsInput>): Generator<Fault> {
   }
   for (const [index, target] of targets.entries()) {
     const path = ['targets', index];
-    const { name, github, s3, cluster, namespaces, clusterScoped } = target ?? {};
+    const { name, github, s3, cluster, namespaces, clusterScoped, notify } = target ?? {};
     if (!github === !s3) yield { path, cause: 'needs exactly one of github and s3' };
     if (typeof cluster === 'string' && !Object.hasOwn(clusters, cluster)) {
       const cause = `must be a key of clusters (${Object.keys(clusters).join(', ')}), not ${cluster}`;
@@ -57,6 +57,12 @@ function* conflictsIn(input: Partial<SettingsInput>): Generator<Fault> {
     }
     if (namespaces?.length === 0 && !clusterScoped) {
       yield { path: [...path, 'namespaces'], cause: 'is empty, so the target could deploy nothing' };
+    }
+    for (const [number, channel] of (Array.isArray(notify) ? notify : []).entries()) {
+      const { slackSecret, topic } = channel ?? {};
+      const at = [...path, 'notify', number];
+      if (!slackSecret === !topic) yield { path: at, cause: 'needs exactly one of slackSecret and topic' };
+      yield* unique(at, `channel of ${index}`, slackSecret ?? topic);
     }
     yield* unique([...path, 'name'], 'name', name);
     // Each would overwrite the other's status file.

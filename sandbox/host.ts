@@ -3,6 +3,7 @@ import { messageOf } from '../shared/core/problem.ts';
 import { shellWord, type Home, type Printed } from './control.ts';
 import { json, serve } from './http.ts';
 import { Sandbox } from './sandbox.ts';
+import { CHATTY_TARGETS } from './settings.ts';
 import { VERBS } from './verbs.ts';
 
 export interface Host {
@@ -30,7 +31,10 @@ export async function host(home: Home): Promise<Host> {
   writeFileSync(home.controlFile, JSON.stringify(control), { mode: 0o600, flag: 'wx' });
   rmSync(home.state, { recursive: true, force: true });
 
-  const sandbox = new Sandbox(home.state, { kubeconfig: process.env.SANDBOX_KUBECONFIG || undefined });
+  const sandbox = new Sandbox(home.state, {
+    kubeconfig: process.env.SANDBOX_KUBECONFIG || undefined,
+    targets: CHATTY_TARGETS,
+  });
   const ready = sandbox.start().then(() => {
     writeFileSync(home.env, environmentFile(home, sandbox));
     return sandbox;

@@ -55,6 +55,10 @@ program
   .description("print a commit's check runs as JSON")
   .action((sha: string) => run('checks', { sha }));
 program
+  .command('chat')
+  .description('print the messages that the chat has got')
+  .action(() => run('chat'));
+program
   .command('upload <file>')
   .description('upload an archive or a manifest to the target "uploads", and print the status file')
   .option('--commit <sha>', 'a commit that gets the check too')

@@ -8,6 +8,7 @@ import { clientEnvironment, type ClientConfig } from './aws/account.ts';
 import { Gateway } from './aws/gateway.ts';
 import { Stack } from './aws/stack.ts';
 import { synthesize } from './aws/synth.ts';
+import { Chat } from './chat.ts';
 import { startCluster, type LocalCluster } from './cluster/start.ts';
 import { GitHub } from './github/github.ts';
 import type { Repository } from './github/repository.ts';
@@ -15,7 +16,14 @@ import type { App } from './github/types.ts';
 import type { Outcome } from './lambda/bootstrap.ts';
 import type { LambdaFunction } from './lambda/function.ts';
 import { tool } from './paths.ts';
-import { DEMO_REPO, KUBECONFIG_SECRET, settingsFor, UPLOAD_KEY, type StackOptions } from './settings.ts';
+import {
+  CHAT_SECRET,
+  DEMO_REPO,
+  KUBECONFIG_SECRET,
+  settingsFor,
+  UPLOAD_KEY,
+  type StackOptions,
+} from './settings.ts';
 
 export interface SandboxOptions extends StackOptions {
   /** The kubeconfig of a disposable cluster to use. @default a cluster of the sandbox's own */
@@ -33,6 +41,7 @@ export class Sandbox {
   /** Absent if it was given one. */
   cluster: LocalCluster | undefined;
   github!: GitHub;
+  chat!: Chat;
   /** With a plain token, this stands for the repositories' own webhook. */
   app: App | undefined;
   aws!: Gateway;
@@ -50,6 +59,7 @@ export class Sandbox {
     mkdirSync(join(dir, 'logs'), { recursive: true });
     try {
       this.github = await GitHub.start(join(dir, 'github'));
+      this.chat = await Chat.start();
       const settings = settingsFor(this.#options, this.github.url);
       const template = synthesize(settings, join(dir, 'cdk.out'));
       const stack = Gateway.start(join(dir, 'logs', 'moto.log')).then(async (gateway) => {
@@ -61,7 +71,7 @@ export class Sandbox {
       const parts = [template, stack, this.#startCluster(), this.#createRepos(settings)];
       await Promise.allSettled(parts);
       await Promise.all(parts);
-      await Promise.all([this.#storeSecrets(), this.#connectGitHub(), this.#createTopic(settings)]);
+      await Promise.all([this.#storeSecrets(), this.#connectGitHub(), this.#createTopics(settings)]);
       return this;
     } catch (error) {
       await this.stop();
@@ -71,7 +81,7 @@ export class Sandbox {
 
   async stop(): Promise<void> {
     await this.stack?.stop();
-    await Promise.all([this.aws?.stop(), this.github?.stop(), this.cluster?.stop()]);
+    await Promise.all([this.aws?.stop(), this.github?.stop(), this.chat?.stop(), this.cluster?.stop()]);
   }
 
   get outputs(): Outputs {
@@ -149,17 +159,20 @@ export class Sandbox {
     const { stdout } = await promisify(execFile)(tool('kubectl'), flatten);
     for (const [Name, SecretString] of Object.entries({
       [KUBECONFIG_SECRET]: stdout,
+      [CHAT_SECRET]: this.chat.url,
       ...this.#options.secrets,
     })) {
       await this.stack.storage.secrets.createSecret({ Name, SecretString });
     }
   }
 
-  async #createTopic({ topic }: SettingsInput): Promise<void> {
-    if (!topic) return;
+  async #createTopics(settings: SettingsInput): Promise<void> {
+    const channels = [settings, ...settings.targets.flatMap(({ notify = [] }) => notify)];
+    const topics = channels.flatMap(({ topic }) => topic ?? []);
+    if (topics.length === 0) return;
     const { SNS } = await import('@aws-sdk/client-sns');
     const sns = new SNS(this.aws.configFor());
-    await sns.createTopic({ Name: topic.split(':').pop() });
+    for (const topic of topics) await sns.createTopic({ Name: topic.split(':').pop() });
     sns.destroy();
   }
 

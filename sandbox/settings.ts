@@ -1,8 +1,10 @@
+import { EVENT_NAMES } from '../shared/config/events.ts';
 import type { SettingsInput } from '../shared/config/settings.ts';
 
 export const DEMO_REPO = 'acme/deploy';
 export const DEMO_CHECK = 'pilotboat / demo';
 export const UPLOAD_KEY = 'uploads.tar.gz';
+export const CHAT_SECRET = 'sandbox-chat';
 export const KUBECONFIG_SECRET = 'sandbox-kubeconfig';
 
 type TargetInput = SettingsInput['targets'][number];
@@ -23,6 +25,12 @@ const TARGETS: SandboxTarget[] = [
   { name: 'demo', github: { repo: DEMO_REPO } },
   { name: 'uploads', s3: { key: UPLOAD_KEY, repos: [DEMO_REPO] } },
 ];
+
+/** For a person's sandbox: the same targets, which tell the chat of everything. */
+export const CHATTY_TARGETS: SandboxTarget[] = TARGETS.map((target) => ({
+  ...target,
+  notify: [{ slackSecret: CHAT_SECRET, events: EVENT_NAMES }],
+}));
 
 export function settingsFor(
   { targets = TARGETS, cleanup, settings }: StackOptions,

@@ -34,6 +34,8 @@ export const VERBS: Record<string, (sandbox: Sandbox, input: never) => Printed |
     return { stdout: pretty(runs) };
   },
 
+  chat: ({ chat }) => ({ stdout: chat.messages.join('\n\n') }),
+
   async upload(sandbox, { file, commit }: { file: string; commit?: string }) {
     // The target's key is an archive's, so a single manifest goes in one.
     const bytes = /\.(ya?ml|json)$/i.test(file)

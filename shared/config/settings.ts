@@ -3,6 +3,7 @@ import { parseDuration } from '../core/duration.ts';
 import { SYSTEM_NAMESPACE } from '../core/names.ts';
 import { DNS_LABEL, DNS_LABEL_RULE } from './app.ts';
 import { DISREGARD_FORM, DISREGARD_HINT } from './cleanup.ts';
+import { EVENT_NAMES } from './events.ts';
 
 // The operator's settings: the construct's props, and the `pilotboat` context in cdk.json. They are
 // validated once, at synth. The functions import only the types, and so never load zod.
@@ -27,6 +28,7 @@ const secret = awsName(
   'the name or ARN of a secret in Secrets Manager',
 );
 const kmsKey = awsName(/^arn:[\w-]+:kms:[\w-]+:\d{12}:key\/[\w-]+$/, 'the ARN of a KMS key, not of an alias');
+const topic = awsName(/^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$/, 'the ARN of a standard SNS topic');
 const duration = z
   .string()
   .refine((value) => parseDuration(value) !== undefined, 'must be a duration such as 90s, 10m or 1h');
@@ -95,6 +97,18 @@ const host = z.strictObject({
     .array(repo)
     .optional()
     .describe("On the GitHub host: other repositories that may be read with Pilotboat's own credentials."),
+});
+
+const channel = z.strictObject({
+  slackSecret: secret
+    .optional()
+    .describe('A secret whose text is the address of a Slack-compatible webhook.'),
+  topic: topic.optional().describe('The ARN of an SNS topic.'),
+  events: z
+    .array(z.enum(EVENT_NAMES))
+    .min(1, 'must list at least one event')
+    .optional()
+    .describe('What it is told of. By default, all but `succeeded` and `skipped`.'),
 });
 
 const target = z.strictObject({
@@ -167,6 +181,7 @@ const target = z.strictObject({
       every: schedule.default('10m').describe('How often to look for drift and for lost events, or `off`.'),
     })
     .prefault({}),
+  notify: z.array(channel).optional().describe("Chats and topics that are told of this target's events."),
 });
 
 export const settingsSchema = z.strictObject({
@@ -193,7 +208,7 @@ export const settingsSchema = z.strictObject({
     .describe(
       'The name of an existing, versioned bucket for S3 targets. By default, one that the stack makes.',
     ),
-  topic: awsName(/^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$/, 'the ARN of a standard SNS topic')
+  topic: topic
     .optional()
     .describe('The ARN of an SNS topic that hears of failures, drift, stuck objects and alarms.'),
   encryptionKeys: z
@@ -238,5 +253,7 @@ export type SettingsInput = z.input<typeof settingsSchema>;
 export type Settings = z.output<typeof settingsSchema>;
 /** Has exactly one of `github` and `s3`. It is a `Scope` as it stands. */
 export type Target = Settings['targets'][number];
+/** Has exactly one of `slackSecret` and `topic`. */
+export type ChannelSettings = z.output<typeof channel>;
 /** Has exactly one of `eks` and `kubeconfigSecret`. */
 export type ClusterSettings = Settings['clusters'][string];

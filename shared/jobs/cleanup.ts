@@ -9,6 +9,7 @@ import type { SweepResult } from '../ops/cleanup/types.ts';
 import { withinScope } from '../ops/cleanup/view.ts';
 import { cleanupReport } from '../report/check/cleanup.ts';
 import { readState, writeState } from '../store/state.ts';
+import { announceStuck } from './announce.ts';
 import { NOBODY, TargetContext, type Invocation } from './context.ts';
 import { settleAll, show, type Shown } from './findings.ts';
 
@@ -83,8 +84,9 @@ async function tellTarget(context: TargetContext, system: Cluster, whole: SweepR
     context.readState(),
     readState<CleanupState>(system, name),
   ]);
-  if (!commit) return;
   const seen = withinScope(whole, { name: target.name, scope: target });
+  await announceStuck(context, commit, seen);
+  if (!commit) return;
   const earlier = before.done?.sha === commit.sha ? before.done : undefined;
   const done = {
     released: [...seen.released, ...(earlier?.released ?? [])].slice(0, REMOVALS_KEPT),

@@ -1,11 +1,12 @@
 import type { Logger } from '@aws-lambda-powertools/logger';
-import type { Settings, Target } from '../config/settings.ts';
+import type { ChannelSettings, Settings, Target } from '../config/settings.ts';
 import { reposOf } from '../config/target.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { Session } from '../ops/types.ts';
 import type { MetricName } from '../providers/aws/contract.ts';
 import type { Queue } from '../providers/aws/queue.ts';
 import type { News } from '../providers/aws/topic.ts';
+import type { Channel } from '../providers/channel.ts';
 import type { GitHost, Repository } from '../providers/git-host.ts';
 import type { SourceProvider } from '../providers/source-provider.ts';
 import type { RenderAccess } from '../render/types.ts';
@@ -19,6 +20,7 @@ export interface Clients {
   source(target: Target): SourceProvider;
   renderAccess(target: Target): RenderAccess;
   notify(news: News): Promise<void>;
+  channel(settings: ChannelSettings): Channel;
   emit(subject: Record<string, string>, values: Partial<Record<MetricName, number>>): void;
   logFor(keys: Record<string, string | number | undefined>): Logger;
 }

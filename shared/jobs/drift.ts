@@ -7,6 +7,7 @@ import { driftReport } from '../report/check/drift.ts';
 import type { Report } from '../report/report.ts';
 import { readState, writeState } from '../store/state.ts';
 import { isDeployOwed, type TargetState } from '../store/target-state.ts';
+import { announceDrift } from './announce.ts';
 import type { TargetContext } from './context.ts';
 import { enqueue } from './enqueue.ts';
 import { settleAll, show, type Shown } from './findings.ts';
@@ -144,7 +145,8 @@ async function report(
     after.healed = wrong === 0 && healed > 0;
     after.healable = healableIn(apps);
   };
-  await settleAll([tell(), post()]).finally(async () => {
+  const announced = announceDrift(context, commit, apps, newsOf(apps, before), healedBy);
+  await settleAll([tell(), post(), announced]).finally(async () => {
     if (hashOf(after) === hashOf(before)) return;
     await writeState((await context.session()).system, `drift.${target.name}`, after);
   });

@@ -1,4 +1,5 @@
 import type { Deployment } from '../providers/git-host.ts';
+import type { Message } from '../report/message.ts';
 import type { Report } from '../report/report.ts';
 import type { Check, Commit } from '../store/target-state.ts';
 
@@ -69,6 +70,16 @@ export interface ReportJob extends Envelope {
   check: Check;
   report: Report;
   deployment?: Deployment;
+}
+
+/** One message for one of the target's channels. */
+export interface MessageJob extends Envelope {
+  kind: 'message';
+  /** The name of its secret, or its topic. */
+  channel: string;
+  message: Message;
+  /** What it links to. */
+  about?: Commit | Check;
 }
 
 export type Job = DeployingJob | RollbackJob | DriftJob | PlanJob | ReportJob;

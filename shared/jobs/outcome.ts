@@ -13,6 +13,7 @@ import {
   type TargetRun,
   type TargetState,
 } from '../store/target-state.ts';
+import { announceDeploy } from './announce.ts';
 import type { TargetContext } from './context.ts';
 import { reportPrunes } from './prune.ts';
 import { publish } from './publish.ts';
@@ -66,6 +67,7 @@ export async function reportOutcome(
       { status: succeeded && requests.length > 0 ? 'held' : status, summary: report.title },
       { ...result, problems: [...result.problems, ...requests] },
     ),
+    announceDeploy(context, run, result, report),
     failed &&
       context.clients
         .notify({ kind: 'deploy', subject: target.name, revision, report })

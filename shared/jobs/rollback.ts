@@ -9,6 +9,7 @@ import type { Deployment } from '../providers/git-host.ts';
 import { notice, ROLL_BACK, rollbackReport } from '../report/check/deploy.ts';
 import { readRecord } from '../store/record-file.ts';
 import { advanceRollback, endRollback, type Check, type RollbackPoint } from '../store/target-state.ts';
+import { announceRollback } from './announce.ts';
 import type { TargetContext } from './context.ts';
 import { MOST_CONTINUATIONS, withPause } from './continuation.ts';
 import { toRemember } from './earlier-results.ts';
@@ -71,6 +72,7 @@ export async function rollBack(context: TargetContext, job: RollbackJob, isRetry
   const affected = newest && newest.sha !== commit.sha ? [commit, newest] : [commit];
   await Promise.all([
     publish(context, check, report, deployment),
+    announceRollback(context, check, by, apps, report),
     ...(restored
       ? affected.map((one) => markRolledBack(context, checkOn(context, one), by, after.rollbackPoints))
       : []),

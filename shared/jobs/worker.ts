@@ -9,7 +9,8 @@ import { answerPress } from './drift.ts';
 import { enqueue } from './enqueue.ts';
 import { isWorthRetrying, shownProblems } from './errors.ts';
 import { fail, type Ending } from './fail.ts';
-import type { Job } from './job.ts';
+import type { Job, MessageJob } from './job.ts';
+import { deliver } from './messages.ts';
 import { plan } from './plan.ts';
 import { catchUp } from './publish.ts';
 import { rollBack } from './rollback.ts';
@@ -36,7 +37,7 @@ export async function workOn(message: SQSRecord, invocation: Invocation): Promis
 
 /** Gives the seconds until the message should come again, or undefined if it is dealt with. */
 async function attempt(record: SQSRecord, invocation: Invocation): Promise<number | undefined> {
-  const job = JSON.parse(record.body) as Job;
+  const job = JSON.parse(record.body) as Job | MessageJob;
   const receives = Number(record.attributes.ApproximateReceiveCount);
   const target = invocation.settings.targets.find(({ name }) => name === job.target);
   if (!target)
@@ -44,6 +45,7 @@ async function attempt(record: SQSRecord, invocation: Invocation): Promise<numbe
       .logFor({ target: job.target, delivery: job.delivery })
       .warn('there is no such target');
   const context = new TargetContext(invocation, target, job);
+  if (job.kind === 'message') return deliver(context, job, receives);
   const hops = job.hops ?? 0;
   const giveUp = (problems: Problem[], ending: Ending): Promise<void> =>
     fail(context, job, problems, ending).catch((error: unknown) =>

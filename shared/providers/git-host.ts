@@ -7,6 +7,8 @@ import type { Check, Commit } from '../store/target-state.ts';
 
 export interface GitHost {
   repository(name: string): Promise<Repository>;
+  /** The page of a check's run if its ID is known, or else of the commit. */
+  linkTo(about: Commit & Pick<Check, 'id'>): string;
   /** For `pilotboat doctor`: checks the credentials, the webhook, and each repository that a target names. */
   diagnose(webhookUrl: string | undefined): Promise<Finding[]>;
 }

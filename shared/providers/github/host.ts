@@ -23,6 +23,7 @@ export function githubHost(settings: Settings): GitHost {
         known = { credentials: text, client: new GitHubClient(credentials, githubApiUrl(settings.github)) };
       return repositoryOn(known.client, name);
     },
+    linkTo: ({ repo, sha, id }) => `${settings.github.url}/${repo}/${id ? `runs/${id}` : `commit/${sha}`}`,
     diagnose: async (webhookUrl) => (await import('./diagnose.ts')).checkGitHub(settings, webhookUrl),
   };
 }
