@@ -14,6 +14,7 @@ export interface SourceFlags extends CommonFlags {
   app?: string;
   namespace?: string;
   showCreated?: boolean;
+  rerender?: boolean;
   adopt?: boolean;
   adoptLabel?: Record<string, string>;
   adoptFrom?: string[];
@@ -32,6 +33,7 @@ export function withSourceFlags(command: Command): Command {
       .option('--app <name>', "the app's name, or one app of pilotboat.yaml (default: the folder's name)")
       .option('-n, --namespace <name>', "the app's namespace (default: its name)")
       .option('--show-created', 'print the content of created objects, without secret values')
+      .option('--rerender', 'run Helm even for a chart whose inputs have not changed')
       .option('--adopt', 'take over objects that exist already and that no app owns')
       .option('--adopt-label <key=value>', 'adopt, but only objects with this label (repeatable)', label)
       .option(
@@ -56,7 +58,12 @@ export async function sourceRequest(path: string, flags: SourceFlags): Promise<S
   const request = await localRequest(path, flags);
   const { adoptLabel: labels, adoptFrom: managers, timeout: timeoutMs } = flags;
   const adopt: AdoptRule | undefined = flags.adopt || labels || managers ? { labels, managers } : undefined;
-  return { ...request, trigger: 'rerun', overrides: { ...request.overrides, adopt, timeoutMs } };
+  return {
+    ...request,
+    trigger: 'rerun',
+    rerender: flags.rerender,
+    overrides: { ...request.overrides, adopt, timeoutMs },
+  };
 }
 
 /** Prints what became of one app, and sets the exit status. */

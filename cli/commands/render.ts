@@ -42,7 +42,7 @@ async function render(path: string, flags: Flags): Promise<void> {
 
   async function renderOne(app: App): Promise<Rendered> {
     try {
-      return await renderApp({ ...request, app, scope: FULL_SCOPE, cluster, isInstall: async () => true });
+      return await renderApp({ ...request, app, scope: FULL_SCOPE, cluster });
     } catch (error) {
       if (!cluster || isNamed || !(error instanceof ConnectionError || hasStatus(error, 401))) throw error;
       warn([{ step: 'render', cause: `rendering without a cluster, because ${messageOf(error)}` }]);

@@ -85,6 +85,8 @@ export interface Manifest {
   sensitive?: boolean;
   /** Every Secret of a release has one, unless an earlier version stored that release. */
   provenance?: Provenance;
+  /** Its chart is being installed, even if the rest of the app is being upgraded. */
+  installs?: true;
   /** What mutators did to it, for the plan to show. */
   mutations?: string[];
 }

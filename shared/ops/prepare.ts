@@ -12,6 +12,7 @@ import { LiveIndex } from '../plan/live-index.ts';
 import { place } from '../plan/place.ts';
 import { keepLookedUpValues } from '../plan/secrets/looked-up.ts';
 import type { Desired, PlanContext } from '../plan/types.ts';
+import type { ChartRender } from '../store/charts.ts';
 import { readRelease, type Release } from '../store/releases.ts';
 import { isRollingOut } from '../store/transitions.ts';
 import type { Fingerprint, RecordState } from '../store/types.ts';
@@ -26,6 +27,7 @@ export interface AppObjects {
   /** Decrypted and looked-up values. */
   secrets: string[];
   liveIndex: LiveIndex;
+  charts?: ChartRender[];
 }
 
 export interface Prepared {
@@ -64,14 +66,16 @@ export async function prepare(
       const objects = {
         desired: await desiredOfRelease(context, stored, hashKey),
         secrets: stored.secrets,
+        charts: stored.charts,
         liveIndex,
       };
       return { ...prepared, objects, source: record.attempt!.source };
     }
 
     await liveIndex.sent;
-    const rendered = await sourceApps.renderer.render(app, record?.installed === true);
-    const { inputs, warnings, partial, secrets } = rendered;
+    const objects = [...context.inventory.values()];
+    const rendered = await sourceApps.renderer.render(app, record && { ...record, objects });
+    const { inputs, warnings, partial, secrets, charts } = rendered;
     Object.assign(prepared, { warnings, partial });
     prepared.source = { inputs, digest: await digestOfInputs(request.source, app, inputs) };
     learnSecrets(context.scrubber, rendered);
@@ -84,7 +88,7 @@ export async function prepare(
     for (const manifest of manifests) if (isSecret(manifest.body)) manifest.provenance ??= {};
     const desired = await desiredFrom(context, manifests, hashKey);
     if (record) refuseMistakenDefaults(job, record.settings, context.inventory.values(), desired);
-    return { ...prepared, objects: { desired, secrets, liveIndex } };
+    return { ...prepared, objects: { desired, secrets, liveIndex, charts } };
   } catch (error) {
     return { ...prepared, problems: expectedProblems(error) };
   }

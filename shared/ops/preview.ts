@@ -132,8 +132,7 @@ async function isUntouched(job: AppJob, review: Review): Promise<boolean> {
   // `confirmPrune` is no input of the render, but adding it deletes what waits.
   if (settingsChanged && app.confirmPrune && waitingPruneOf(record?.objects ?? [])) return false;
   // An app that has never been deployed, or that last failed to render, has no inputs on record.
-  const inputs =
-    source?.inputs ?? (settingsChanged ? undefined : await inputsNow(job, review, record?.installed));
+  const inputs = source?.inputs ?? (settingsChanged ? undefined : await inputsNow(job, review, record));
   if (inputs && !settingsChanged && !changedFiles.some((file) => touches(inputs, file))) return true;
   return hasSameInputs(request.source, app, source);
 }
@@ -141,17 +140,15 @@ async function isUntouched(job: AppJob, review: Review): Promise<boolean> {
 async function inputsNow(
   { session, request, sourceApps, app }: AppJob,
   { base }: Review,
-  installed = false,
+  record: AppRecord | undefined,
 ): Promise<Inputs | undefined> {
   if (app.delete) return { paths: [] };
-  const now = await sourceApps.renderer.render(app, installed).catch(asFailure);
+  const now = await sourceApps.renderer.render(app, record).catch(asFailure);
   if (!(now instanceof Failure)) return now.inputs;
   // If it was just as broken before, a change outside its folder is not to blame.
   const before =
     base &&
-    (await new Renderer(session, { ...request, source: base }, false)
-      .render(app, installed)
-      .catch(asFailure));
+    (await new Renderer(session, { ...request, source: base }, false).render(app, record).catch(asFailure));
   const sameFault = before instanceof Failure && isDeepStrictEqual(before.problems, now.problems);
   return sameFault ? { paths: [{ path: app.path }] } : undefined;
 }

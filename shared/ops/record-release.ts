@@ -4,6 +4,7 @@ import { timed, type AppRun } from '../apply/run.ts';
 import { recordSecrets } from '../apply/secrets.ts';
 import type { App } from '../config/app.ts';
 import type { Work } from '../plan/plan.ts';
+import { restoreCharts, startCharts } from '../store/chart-transitions.ts';
 import { partsOf } from '../store/parts.ts';
 import { deleteReleases, expiredReleases, writeRelease, type Release } from '../store/releases.ts';
 import {
@@ -35,20 +36,21 @@ export interface Candidate extends AppObjects {
 /** Records the release and what it is about to write, before any of that is written. Gives its number. */
 export async function recordRelease(
   run: AppRun,
-  { revision, cause, desired, secrets }: Candidate,
+  { revision, cause, desired, secrets, charts }: Candidate,
   work: Work,
   rollout: Rollout,
   { same, digest, rebuilt }: { same?: ReleaseSummary; digest: string; rebuilt: boolean },
 ): Promise<number> {
   const { record, system, result } = run;
   const before = record.state;
-  const manifests = desired.map(({ body, origin, sensitive, provenance }) => ({
+  const manifests = desired.map(({ body, origin, sensitive, provenance, installs }) => ({
     body,
     origin,
     sensitive,
     provenance,
+    installs,
   }));
-  const parts = same ? [] : partsOf({ manifests, secrets } satisfies Release);
+  const parts = same ? [] : partsOf({ manifests, secrets, charts } satisfies Release);
   const release: ReleaseSummary = same ?? {
     number: (before.releases.at(-1)?.number ?? 0) + 1,
     revision,
@@ -71,6 +73,12 @@ export async function recordRelease(
     foundRunning,
     installHooksDone,
   });
+  if (charts) {
+    // An app that finds its objects running has been installed, though its record does not say so.
+    const installed = foundRunning && !before.installed;
+    const states = charts.map(({ state }) => (installed ? { ...state, installed } : state));
+    record.update(cause.kind === 'source' ? startCharts : restoreCharts, states);
+  }
   if (cause.kind === 'source') record.update(acceptSource, cause.app, cause.family);
   else record.countAsAttempt(cause.attemptRevision);
   if (cause.kind === 'rollback' && cause.pin) record.update(pin, cause.pin);

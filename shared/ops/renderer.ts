@@ -6,11 +6,18 @@ import { idOf, refOf } from '../core/ref.ts';
 import type { KubeObject } from '../core/types.ts';
 import { renderApp } from '../render/render.ts';
 import type { Rendered } from '../render/types.ts';
+import type { ChartRender } from '../store/charts.ts';
+import type { AppRecord } from '../store/types.ts';
+import { chartHistoryOf } from './chart-history.ts';
 import { sensitivityIn } from './sensitive.ts';
 import type { Session, SourceRequest } from './types.ts';
 
 /** A chart's render is a process of its own, and a function has little memory. */
 const RENDERS_AT_ONCE = 4;
+
+export interface RenderedApp extends Rendered {
+  charts: ChartRender[];
+}
 
 /** What the other apps of a source may need to know of one app's render. */
 export interface Outline {
@@ -33,17 +40,19 @@ export class Renderer {
     this.#keepsOutlines = keepsOutlines;
   }
 
-  render(app: App, installed: boolean): Promise<Rendered> {
+  render(app: App, record: AppRecord | undefined): Promise<RenderedApp> {
     const { cluster, system, scope } = this.#session;
     const { source, access, review } = this.#request;
     const rendered = this.#limit(async () => {
+      const charts: ChartRender[] = [];
+      const history = chartHistoryOf(this.#session, this.#request, app, record);
       const all = await renderApp({
         ...{ source, access, app, scope, cluster },
-        isInstall: async () => !installed,
+        charts: { ...history, remember: (chart) => void charts.push(chart) },
         isSensitive: sensitivityIn(system),
         review: review !== undefined,
       });
-      return { ...all, manifests: all.manifests.filter(({ body }) => !traitsOf(body).omit) };
+      return { ...all, charts, manifests: all.manifests.filter(({ body }) => !traitsOf(body).omit) };
     });
     if (this.#keepsOutlines && !this.#outlines.has(app.name)) {
       const outline = outlineOf(app, rendered);
@@ -54,9 +63,9 @@ export class Renderer {
   }
 
   /** Undefined for an app that does not render. It renders the app only if nothing has yet. */
-  async outline(app: App, installed: boolean): Promise<Outline | undefined> {
+  async outline(app: App, record: AppRecord | undefined): Promise<Outline | undefined> {
     if (app.delete) return { ids: new Set(), foundations: [] };
-    if (!this.#outlines.has(app.name)) void this.render(app, installed);
+    if (!this.#outlines.has(app.name)) void this.render(app, record);
     return this.#outlines.get(app.name);
   }
 }

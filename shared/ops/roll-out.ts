@@ -7,6 +7,7 @@ import { dropsOf } from '../plan/large-prune.ts';
 import { planWork, type Work } from '../plan/plan.ts';
 import { planPruning } from '../plan/prune.ts';
 import { isConfig } from '../plan/secrets/guard.ts';
+import { finishCharts } from '../store/chart-transitions.ts';
 import { findReleases } from '../store/releases.ts';
 import {
   finishRollout,
@@ -86,6 +87,8 @@ export async function rollOut(base: AppRun, candidate: Candidate): Promise<'heal
   }
   const outcome = waits ? 'healthy' : 'applied';
   record.update(judgeRelease, release, outcome);
+  const charts = candidate.charts?.map(({ state }) => state);
+  if (charts && cause.kind === 'source') record.update(finishCharts, charts);
 
   const prunedAll = !rebuilt && (await pruneDropped(run, candidate, work, plannedAt));
   record.update(finishRollout, prunedAll && !scalesLater && cause.kind === 'source');

@@ -86,6 +86,7 @@ export async function restore(
   const outcome = await rollOut(run, {
     desired: await desiredOfRelease(context, stored, hashKey),
     secrets: stored.secrets,
+    charts: stored.charts,
     liveIndex,
     revision: target.revision,
     noWait,

@@ -70,7 +70,7 @@ export class SiblingApps {
   }
 
   #outline(app: App): Promise<Outline | undefined> {
-    return this.#renderer.outline(app, this.#records.get(app.name)?.installed === true);
+    return this.#renderer.outline(app, this.#records.get(app.name));
   }
 
   async #indexAll(): Promise<Index> {

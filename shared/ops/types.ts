@@ -36,13 +36,15 @@ export interface SourceRequest extends AppsRequest {
   /**
    * `push`: skip apps that are suspended or pinned, or whose inputs have not changed. `continue`: the same, as the
    * continuation of a push, which does not try again what failed at this revision. `rerun`: a person asked, so
-   * render everything and lift a rollback's pin.
+   * check every app and lift a rollback's pin.
    */
   trigger: 'push' | 'continue' | 'rerun';
   /** Apps that an earlier part of the run has begun. For them the trigger is `continue`. */
   begun?: string[];
   /** The digests of the large prunes that may go ahead, besides each app's `confirmPrune`. */
   confirmedPrunes?: string[] | 'all';
+  /** Run Helm even for a chart whose inputs have not changed. */
+  rerender?: boolean;
   /** Skip the last wait for health. */
   noWait?: boolean;
   /** For a pull request's plan. Nothing is decrypted, and apps that the change cannot affect are left out. */

@@ -28,8 +28,8 @@ export function installHooksDoneBy(record: RecordState & Partial<AppRecord>): st
 
 /** What is known of an app's installation when a deploy is planned. */
 export interface Installation {
-  /** This deploy is an upgrade, so every install hook is in the past. */
-  complete: boolean;
+  /** Whether this deploy is an upgrade for the hook's chart, so that its installation is in the past. */
+  isUpgraded: (hook: Desired) => boolean;
   /** From the app's own record. */
   done: string[];
   /** The apps that hand objects over to it. */
@@ -42,14 +42,15 @@ export interface Installation {
 export async function findInstallHooksDone(
   context: PlanContext,
   hooks: Desired[],
-  { complete, done, givers, writes, sightingOf }: Installation,
+  { isUpgraded, done, givers, writes, sightingOf }: Installation,
 ): Promise<string[] | undefined> {
   const runs = runsOf(hooks, 'install').filter(({ installs }) => installs);
   if (runs.length === 0) return undefined;
-  const inherited = complete ? [] : await inheritedFrom(context, givers, runs, !startsAfresh(writes));
+  const isComplete = runs.every(({ hook }) => isUpgraded(hook));
+  const inherited = isComplete ? [] : await inheritedFrom(context, givers, runs, !startsAfresh(writes));
   // A Secret that exists has done its work, whatever became of the record of that.
   const isDone = (run: HookRun): boolean =>
-    complete ||
+    isUpgraded(run.hook) ||
     inherited.includes(run) ||
     (isSecret(run.hook.body) && sightingOf(run.hook.id).state === 'present');
   const found = runs.filter(isDone).map(({ phase, hook }) => nameOfRun(phase, hook.ref));

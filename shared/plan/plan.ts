@@ -213,15 +213,16 @@ async function planHooks(
     if (from) work.handedOverHooks.push(hook);
     work.entries.push({ ...entry, wrote: hookHash(own, hook.id) });
   }
-  const complete = history.installed || work.foundRunning;
-  const installation = { complete, done: history.installHooksDone, givers, writes, sightingOf };
+  const isUpgraded = ({ installs }: Desired): boolean =>
+    work.foundRunning || (history.installed && !installs);
+  const installation = { isUpgraded, done: history.installHooksDone, givers, writes, sightingOf };
   work.installHooksDone = await findInstallHooksDone(context, hooks, installation);
   const edited = own.some(({ id }) => context.inventory.get(id)?.wrote !== hookHash(own, id));
   if (
     history.hooks === 'owed' ||
     (history.hooks === 'if-changed' && (edited || changesSomething(work.plan)))
   ) {
-    const runs = runsOf(hooks, complete ? 'upgrade' : 'install');
+    const runs = hooks.flatMap((hook) => runsOf([hook], isUpgraded(hook) ? 'upgrade' : 'install'));
     work.hooks = withSupportRenewed(runs, work.installHooksDone, sightingOf);
   }
   work.plan.hooks = owedRuns(work).map(({ phase, hook }) => ({ phase, object: hook.ref }));

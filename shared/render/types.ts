@@ -5,6 +5,7 @@ import type { Problem } from '../core/problem.ts';
 import type { KubeObject, Manifest } from '../core/types.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import type { Source } from '../source/source.ts';
+import type { ChartHistory } from './helm/history.ts';
 
 export interface Login {
   username: string;
@@ -38,8 +39,8 @@ export interface RenderRequest {
   scope: Scope;
   /** For capabilities, `lookup` and `substituteFrom`. Absent when `pilotboat render` has no cluster. */
   cluster?: Cluster;
-  /** Whether the app has had no healthy release yet. Only a chart asks. */
-  isInstall: () => Promise<boolean>;
+  /** Absent for `pilotboat render`, where each chart is new unless Helm has a release of it. */
+  charts?: ChartHistory;
   /** Whether a live object is recorded as holding decrypted or looked-up values. */
   isSensitive?: (live: KubeObject) => Promise<boolean>;
   /** The code is unmerged: decrypt nothing, and mask what is read from Secrets and sensitive objects. */

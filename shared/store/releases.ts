@@ -4,6 +4,7 @@ import type { Manifest } from '../core/types.ts';
 import { pathOf, type Cluster } from '../kube/cluster.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { SECRETS } from '../kube/resources.ts';
+import type { ChartRender } from './charts.ts';
 import { storedAs, STORES_LABEL } from './format.ts';
 import { partAddresses, readParts, writeParts } from './parts.ts';
 import type { AppRecord, ReleaseSummary } from './types.ts';
@@ -18,6 +19,8 @@ export interface Release {
   manifests: Manifest[];
   /** Decrypted and looked-up values, to scrub from reports of drift and rollback. */
   secrets: string[];
+  /** What Helm made of each chart, for a later deploy of the same inputs. */
+  charts?: ChartRender[];
 }
 
 export function writeRelease(system: Cluster, app: string, number: number, parts: Buffer[]): Promise<void> {

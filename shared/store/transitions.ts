@@ -153,7 +153,7 @@ export function startDeletion(state: RecordState): RecordState {
 /** The pre-delete hooks have passed, so from here on the app counts as deleted. */
 export function commitDeletion(state: RecordState, who: Who): RecordState {
   const hold: Hold = state.hold?.kind === 'deleted' ? state.hold : { kind: 'deleted', ...who };
-  return { ...state, hold, installed: undefined };
+  return { ...state, hold, installed: undefined, charts: undefined };
 }
 
 export function forgetInstallHooks(state: RecordState): RecordState {

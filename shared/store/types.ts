@@ -4,6 +4,7 @@ import type { Change } from '../core/changes.ts';
 import type { Problem } from '../core/problem.ts';
 import type { Outcome } from '../core/result.ts';
 import type { ObjectRef } from '../core/types.ts';
+import type { ChartState } from './charts.ts';
 import type { InventoryEntry } from './inventory.ts';
 
 /** What a render read, and the digest of it. */
@@ -121,6 +122,8 @@ export type RecordState = Readonly<{
   family?: string;
   /** It has been rolled out or adopted, so its next release is an upgrade. */
   installed?: true;
+  /** Its Helm releases. Absent if it was last deployed before they were recorded. */
+  charts?: readonly ChartState[];
   /** The install hooks that have succeeded for its objects, under this app or one that handed them over. */
   installHooksDone?: string[];
   /** The settings that drift, rollback and delete need when they have no source. */

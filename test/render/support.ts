@@ -25,7 +25,7 @@ export function sourceOf(files) {
 export async function render(from, { path = '', access = {}, ...rest } = {}) {
   const source = from.list ? from : sourceOf(from);
   const { apps } = await loadApps({ source, path, defaultApp: 'shop' });
-  const request = { source, app: apps[0], scope: FULL_SCOPE, isInstall: async () => true, ...rest };
+  const request = { source, app: apps[0], scope: FULL_SCOPE, ...rest };
   return { ...request, ...(await renderApp({ ...request, access: { hosts: [], cacheDir: '', ...access } })) };
 }
 

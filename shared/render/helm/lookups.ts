@@ -21,7 +21,7 @@ export class Lookups {
   readonly #cluster: Cluster;
   readonly #scope: Scope;
   readonly #mustWithhold: (live: KubeObject) => Promise<boolean>;
-  readonly #answers = new Map<string, Promise<KubeObject[]>>();
+  readonly #answers = new Map<string, { lookup: Lookup; found: Promise<KubeObject[]> }>();
   /** The values of the Secrets that were read, as text and as they are stored. */
   readonly secrets = new Set<string>();
   /** True even if the Secret did not exist, because the chart then generates the value that later renders will read. */
@@ -42,13 +42,23 @@ export class Lookups {
 
   /** The object, or the list. Undefined only where the cluster says that there is no such object. */
   async answer(lookup: Lookup, masked: boolean): Promise<object | undefined> {
-    const { resource, namespace, name } = lookup;
-    const key = JSON.stringify([apiVersionOf(resource), resource.plural, namespace, name]);
-    if (!this.#answers.has(key)) this.#answers.set(key, this.#read(lookup));
-    const found = await this.#answers.get(key)!;
+    const { resource, name } = lookup;
+    const found = await this.find(lookup);
     const items = masked ? found.map((object) => this.#mask(object, resource)) : found;
     if (name !== undefined) return items[0];
     return { apiVersion: apiVersionOf(resource), kind: `${resource.kind}List`, metadata: {}, items };
+  }
+
+  /** The objects that a lookup finds, unmasked. */
+  find(lookup: Lookup): Promise<KubeObject[]> {
+    const { resource, namespace, name } = lookup;
+    const key = JSON.stringify([apiVersionOf(resource), resource.plural, namespace, name]);
+    if (!this.#answers.has(key)) this.#answers.set(key, { lookup, found: this.#read(lookup) });
+    return this.#answers.get(key)!.found;
+  }
+
+  asked(): Lookup[] {
+    return [...this.#answers.values()].map(({ lookup }) => lookup);
   }
 
   #mask(object: KubeObject, resource: Resource): KubeObject {

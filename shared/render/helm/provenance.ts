@@ -1,8 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
+import { traitsOf } from '../../core/annotations.ts';
 import { isMap, valueAt } from '../../core/json.ts';
+import { problemAt, type Problem } from '../../core/problem.ts';
 import { groupKind, idOf, refOf } from '../../core/ref.ts';
 import { decoded, isSecretRef, storedData } from '../../core/secret.ts';
 import type { FieldPath, KubeObject, Manifest } from '../../core/types.ts';
+import { pathText } from '../../kube/ssa/diff.ts';
 import type { File } from '../tools/tree.ts';
 import type { Lookup } from './lookups.ts';
 
@@ -35,8 +38,14 @@ export function mayDiffer(files: File[]): boolean {
   );
 }
 
+export interface Traced {
+  manifests: Manifest[];
+  /** For each of them, the fields that differ between two renders of the very same inputs. */
+  randomFields: () => Promise<FieldPath[][]>;
+}
+
 /** The manifests, each with the fields that are generated and the Secret keys that are looked up. */
-export async function withProvenance(manifests: Manifest[], chart: Rerender): Promise<Manifest[]> {
+export async function withProvenance(manifests: Manifest[], chart: Rerender): Promise<Traced> {
   const placed = (body: KubeObject): KubeObject => asStored(body, chart.namespace);
   const objects = manifests.map(({ body }) => placed(body));
   const read = new Set<string>();
@@ -54,7 +63,7 @@ export async function withProvenance(manifests: Manifest[], chart: Rerender): Pr
   const hasSecret = objects.some((object) => isSecretRef(refOf(object)));
   const altered = hasSecret && read.size > 0 ? await renderNext(() => OTHER_VALUE) : next;
 
-  return manifests.map((manifest, index) => {
+  const traced = manifests.map((manifest, index): Manifest => {
     const object = objects[index]!;
     const id = idOf(refOf(object));
     const keys = isSecretRef(refOf(object))
@@ -83,6 +92,30 @@ export async function withProvenance(manifests: Manifest[], chart: Rerender): Pr
       ...manifest,
       provenance: { generated, lookedUp, ...(interpolated.length > 0 && { interpolated }) },
     };
+  });
+  // A generated field may only differ between an install and an upgrade, so this compares two upgrades.
+  const randomFields = async (): Promise<FieldPath[][]> => {
+    if (!traced.some(({ provenance }) => provenance?.generated?.length)) return [];
+    const again = await renderNext((value) => value);
+    return objects.map((object) => {
+      const [one, other] = [next, again].map((render) => render?.get(idOf(refOf(object)))?.[0]);
+      return one && other ? changedFields(one, other) : [];
+    });
+  };
+  return { manifests: traced, randomFields };
+}
+
+/** A warning for each object that gets a new random value at each render. It names keys, and no value. */
+export async function randomValuesIn({ manifests, randomFields }: Traced): Promise<Problem[]> {
+  return (await randomFields()).flatMap((fields, index) => {
+    const manifest = manifests[index]!;
+    if (fields.length === 0 || traitsOf(manifest.body).omit) return [];
+    return problemAt(manifest, {
+      step: 'render',
+      cause: `the chart makes a new random value for ${fields.map(pathText).join(', ')} at each render`,
+      remedy:
+        "It stays until the chart's inputs change. To keep it for good, set it in the values, or guard it with lookup.",
+    });
   });
 }
 

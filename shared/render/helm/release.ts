@@ -1,12 +1,62 @@
+import { coversNamespace } from '../../config/scope.ts';
+import { Failure, messageOf } from '../../core/problem.ts';
 import type { Cluster } from '../../kube/cluster.ts';
+import { hasStatus } from '../../kube/errors.ts';
 import { SECRETS } from '../../kube/resources.ts';
+import type { ChartState } from '../../store/charts.ts';
+import type { RenderRequest } from '../types.ts';
 
-/** Whether Helm itself has a release of this name in the namespace. A failed read throws. */
-export async function hasHelmRelease(
+/** What Helm calls a release that was given no name. */
+const UNNAMED = 'release-name';
+
+/** A chart's revision, and whether it is installed, going by its files and values alone. */
+export async function stateOf(
+  request: RenderRequest,
+  { name: releaseName, namespace }: { name: string; namespace: string },
+  { name, digest }: Pick<ChartState, 'name' | 'digest'>,
+): Promise<ChartState> {
+  const { charts } = request;
+  const identity = { release: `${namespace}/${releaseName}`, name, digest };
+  const candidates = charts?.states.filter(({ release }) => release === identity.release) ?? [];
+  // A kustomization may give several charts one release name, and an upgrade may change a release's chart.
+  const earlier =
+    candidates.find((state) => state.digest === digest) ??
+    candidates.find((state) => state.name === name) ??
+    candidates.find(() => releaseName !== UNNAMED);
+  if (earlier) {
+    const revision = earlier.revision + (earlier.digest === digest ? 0 : 1);
+    return { ...identity, revision, installed: earlier.installed };
+  }
+  // Every render was revision 1 before charts were recorded.
+  if (await charts?.isUnchangedSinceUnrecorded?.()) return { ...identity, revision: 1, installed: true };
+  const last =
+    (await adoptedRevision(request, namespace, releaseName)) ?? (charts?.isUnchangedSinceUnrecorded ? 1 : 0);
+  return { ...identity, revision: last + 1, installed: last > 0 || undefined };
+}
+
+async function adoptedRevision(
+  { cluster, scope, app }: RenderRequest,
+  namespace: string,
+  releaseName: string,
+): Promise<number | undefined> {
+  if (!cluster || !coversNamespace(scope, namespace)) return undefined;
+  try {
+    return await helmRevision(cluster, namespace, releaseName);
+  } catch (error) {
+    if (!hasStatus(error, 400, 403)) throw error;
+    // Only an app that adopts can take over a Helm release, so no other app needs to look for one.
+    if (!app.adopt) return undefined;
+    const cause = `cannot tell whether Helm has a release ${releaseName}: ${messageOf(error)}`;
+    throw new Failure({ step: 'render', cause });
+  }
+}
+
+/** The revision of Helm's own release of this name, if it has one. A failed read throws. */
+async function helmRevision(
   cluster: Cluster,
   namespace: string,
   releaseName: string,
-): Promise<boolean> {
+): Promise<number | undefined> {
   const { items } = await cluster.list(SECRETS, {
     namespace,
     labelSelector: `owner=helm,name=${releaseName}`,
@@ -16,5 +66,5 @@ export async function hasHelmRelease(
     .map(({ metadata }) => metadata.labels ?? {})
     .sort((a, b) => Number(b.version) - Number(a.version));
   // `helm uninstall --keep-history` leaves the revisions behind.
-  return latest !== undefined && latest.status !== 'uninstalled';
+  return latest && latest.status !== 'uninstalled' ? Number.parseInt(latest.version ?? '') || 1 : undefined;
 }

@@ -6,6 +6,7 @@ import { isTransient } from '../../kube/errors.ts';
 import type { RenderJob } from '../tools/job.ts';
 import { findTool, runTool, TOOL_LIMITS, ToolError, tooMuchOutput } from '../tools/run.ts';
 import type { File } from '../tools/tree.ts';
+import { Workspace } from '../tools/workspace.ts';
 import type { Capabilities } from './capabilities.ts';
 import { problemOf, valuesFileName } from './errors.ts';
 import { OutsideScope, type Lookup } from './lookups.ts';
@@ -34,10 +35,27 @@ export class ChartError extends Failure {}
 
 /** The major version of each program that has been asked. */
 const majors = new Map<string, number>();
+const versions = new Map<string, Promise<string>>();
+
+/** What Helm says its version is. Each program is asked once. */
+export function helmVersion(): Promise<string> {
+  const program = findTool('helm');
+  if (!versions.has(program)) {
+    const asked = Workspace.during((workspace) =>
+      runTool('helm', ['version', '--short'], { home: workspace.folder() }),
+    );
+    asked.catch(() => versions.delete(program));
+    versions.set(
+      program,
+      asked.then(({ stdout }) => stdout.trim()),
+    );
+  }
+  return versions.get(program)!;
+}
 
 /**
  * Helm 3 takes the cluster's capabilities only with a flag that Helm 4 refuses. Asking for the version
- * takes as long as a small chart, so it is asked only of a Helm that did not want the capabilities.
+ * takes as long as a small chart, so a render waits for it only with a Helm that did not want the capabilities.
  */
 export async function template(job: RenderJob, pass: Pass): Promise<Output> {
   const program = findTool('helm');
@@ -46,16 +64,16 @@ export async function template(job: RenderJob, pass: Pass): Promise<Output> {
   const first = runTemplate(job, pass, false, () => (discovered = true));
   await first.catch(() => undefined);
   if (discovered) return first;
-  majors.set(program, await majorOf(job, program));
+  majors.set(program, await majorOf(program));
   return majors.get(program) === 3 ? runTemplate(job, pass, true) : first;
 }
 
-async function majorOf(job: RenderJob, program: string): Promise<number> {
-  const { stdout } = await runTool('helm', ['version', '--short'], { home: job.workspace.folder() });
-  const [, major = 0, minor = 0] = (/v(\d+)\.(\d+)/.exec(stdout) ?? []).map(Number);
+async function majorOf(program: string): Promise<number> {
+  const version = await helmVersion();
+  const [, major = 0, minor = 0] = (/v(\d+)\.(\d+)/.exec(version) ?? []).map(Number);
   if (major > OLDEST.major || (major === OLDEST.major && minor >= OLDEST.minor)) return major;
   const remedy = `Install Helm ${OLDEST.major}.${OLDEST.minor} or later.`;
-  throw new Failure({ step: 'render', cause: `${program} is too old: ${stdout.trim()}`, remedy });
+  throw new Failure({ step: 'render', cause: `${program} is too old: ${version}`, remedy });
 }
 
 async function runTemplate(

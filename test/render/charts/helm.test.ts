@@ -131,7 +131,8 @@ describe('a chart with values, crds/ and dependencies in the same source', () =>
 
 test('a later release is an upgrade', async () => {
   const files = chart('app', { 'templates/a.yaml': configMap('install-{{ .Release.IsInstall }}') });
-  expect(named(await helm(files, { isInstall: async () => false }), 'install-false')).toBeDefined();
+  const charts = { states: [{ release: 'shop/shop', installed: true, revision: 1 }] };
+  expect(named(await helm(files, { charts }), 'install-false')).toBeDefined();
 });
 
 test('a CRD that two subcharts bring comes once', async () => {

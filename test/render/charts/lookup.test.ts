@@ -2,7 +2,6 @@ import { ConnectionError, isTransient } from '../../../shared/kube/errors.ts';
 import { CONFIG_MAPS, NAMESPACES, SECRETS } from '../../../shared/kube/resources.ts';
 import { capabilitiesOf } from '../../../shared/render/helm/capabilities.ts';
 import { startProxy } from '../../../shared/render/helm/proxy.ts';
-import { hasHelmRelease } from '../../../shared/render/helm/release.ts';
 import { testCluster, uniqueName } from '../../support/cluster.ts';
 import { chart, configMap, helm, named, problemsOf } from './support.ts';
 
@@ -181,7 +180,7 @@ test('a release that Helm has makes it an upgrade, until Helm uninstalls it', as
   await revision(9, 'deployed');
   expect(await evaluate('.Release.IsInstall', { app: { namespace, name: 'kept' } })).toBe('false');
   await revision(10, 'uninstalled');
-  expect(await hasHelmRelease(cluster, namespace, 'kept')).toBe(false);
+  expect(await evaluate('.Release.IsInstall', { app: { namespace, name: 'kept' } })).toBe('true');
 });
 
 test('an API whose server is down still counts as present, and no guess is made about its kinds', async () => {

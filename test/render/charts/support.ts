@@ -21,7 +21,6 @@ export function requestFor(files, { app = {}, access = {}, ...request } = {}) {
     otherPaths: [],
     access: { hosts: [], cacheDir: folder(), ...access },
     scope: FULL_SCOPE,
-    isInstall: async () => true,
     ...request,
   };
 }
