@@ -8,11 +8,25 @@ export interface CommonFlags {
   output: 'text' | 'json';
 }
 
-export function withCommonFlags(command: Command): Command {
+/** `contexts` parses `--context`, for a command that takes several. */
+export function withCommonFlags(command: Command, contexts?: typeof appended): Command {
+  const context = new Option('--context <name>', 'the context to use in the kubeconfig');
   return command
     .option('--kubeconfig <file>', 'the kubeconfig to use (default: $KUBECONFIG, or ~/.kube/config)')
-    .option('--context <name>', 'the context to use in the kubeconfig')
+    .addOption(contexts ? context.argParser(contexts) : context.argParser(onlyOne))
     .addOption(new Option('-o, --output <format>', 'how to print').choices(['text', 'json']).default('text'));
+}
+
+/** Parses a flag that can be repeated. */
+export function appended(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** Taking the last one would act on one cluster for someone who meant two. */
+function onlyOne(value: string, earlier: string | undefined): string {
+  if (earlier !== undefined && earlier !== value)
+    throw new InvalidArgumentError('This command acts on one cluster. Only `status` takes several.');
+  return value;
 }
 
 const LONGEST_REASON = 300;

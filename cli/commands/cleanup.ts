@@ -5,12 +5,12 @@ import { removeFinalizersByHand } from '../../shared/ops/cleanup/manual.ts';
 import { sweep } from '../../shared/ops/cleanup/sweep.ts';
 import type { Line, SweepResult } from '../../shared/ops/cleanup/types.ts';
 import type { Session } from '../../shared/ops/types.ts';
-import { chainsOf, sweepHeadline } from '../../shared/report/stuck-chains.ts';
+import { chainsOf, sweepHeadline, withinGraceOf } from '../../shared/report/stuck-chains.ts';
 import { paint, plain, problemLines, table } from '../../shared/report/terminal.ts';
 import { KEPT_DAYS, listCopies, readCopy } from '../../shared/store/copies.ts';
-import { duration, withCommonFlags, type CommonFlags } from '../options.ts';
+import { appended, duration, withCommonFlags, type CommonFlags } from '../options.ts';
 import { print, say } from '../output.ts';
-import { withSession } from '../session.ts';
+import { actorOn, withSession } from '../session.ts';
 
 interface Flags extends CommonFlags {
   dryRun?: boolean;
@@ -71,10 +71,11 @@ export function define(command: Command): void {
 }
 
 async function run(session: Session, flags: Flags): Promise<void> {
-  const { system, actor } = session;
+  const { system } = session;
   const { dryRun, all = false, finalizer: finalizers = [], release: object, namespace } = flags;
   if (flags.copies) return printCopies(session, flags);
   if (flags.copy !== undefined) return printCopy(session, flags, flags.copy);
+  const actor = dryRun ? session.actor : await actorOn(system);
   const disregard = [
     ...(flags.defaultDisregard ? CLEANUP_DEFAULTS.disregard : []),
     ...(flags.disregard ?? []),
@@ -82,7 +83,7 @@ async function run(session: Session, flags: Flags): Promise<void> {
   const result =
     object === undefined
       ? await sweep({ system, actor, dryRun, settings: { graceMs: flags.grace, all, finalizers, disregard } })
-      : await removeFinalizersByHand(session, { object, namespace, finalizers, dryRun });
+      : await removeFinalizersByHand({ ...session, actor }, { object, namespace, finalizers, dryRun });
   print(flags, result, () => resultLines(result));
   say(result.problems.flatMap((problem) => problemLines('error', problem)));
   process.exitCode = statusOf(result);
@@ -98,6 +99,7 @@ function statusOf({ problems, stuck, gaps }: SweepResult): number {
 function resultLines(result: SweepResult): string[] {
   const blocks: Line[][] = [
     ...chainsOf(result),
+    ...withinGraceOf(result),
     ...result.gaps.map(({ what, cause }) => [
       { depth: 0, text: `Could not list ${what}, so anything may be stuck there` },
       { depth: 1, text: cause.text },
@@ -150,10 +152,6 @@ async function printCopy({ system }: Session, flags: Flags, name: string): Promi
     `# ${plain(`Why: ${copy.reason}.`)}`,
     writeYaml(copy.content).trimEnd(),
   ]);
-}
-
-function appended(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
 }
 
 function account(value: string, earlier?: string[]): string[] {

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { shortRevision } from '../../shared/report/status.ts';
 import { table } from '../../shared/report/terminal.ts';
 import { noSuchApp, readRecord } from '../../shared/store/record-file.ts';
 import type { HoldEvent } from '../../shared/store/types.ts';
@@ -25,14 +26,7 @@ export function define(command: Command): void {
           ['RELEASE', 'OUTCOME', 'REVISION', 'AT', 'BY', 'NOTE'],
           ...releases.map(({ number, outcome, revision, at, by, current, rollbackOf, reason }) => {
             const notes = [current && 'current', rollbackOf && `rollback to ${rollbackOf}`, reason];
-            return [
-              `${number}`,
-              outcome,
-              revision.replace(/^([\da-f]{12})[\da-f]{28}$/, '$1'),
-              at,
-              by,
-              notes.filter(Boolean).join(', '),
-            ];
+            return [`${number}`, outcome, shortRevision(revision), at, by, notes.filter(Boolean).join(', ')];
           }),
         ]),
         ...eventLines(events),

@@ -23,7 +23,13 @@ export interface PodStatus {
   phase: string;
   startTime?: string;
   observedGeneration?: number;
-  conditions?: { type: string; status: string; reason?: string | null; message?: string | null }[];
+  conditions?: {
+    type: string;
+    status: string;
+    reason?: string | null;
+    message?: string | null;
+    lastTransitionTime?: string;
+  }[];
   initContainerStatuses?: ContainerStatus[];
   containerStatuses?: ContainerStatus[];
 }
@@ -90,11 +96,16 @@ export function simulate(
     phase === 'Succeeded' || phase === 'Failed'
       ? { reason: phase === 'Failed' ? 'PodFailed' : 'PodCompleted' }
       : { reason: 'ContainersNotReady', message: `containers with unready status: [${unready.join(' ')}]` };
+  const now = timestamp();
+  // As with a real kubelet, the time moves only when the condition's status does.
+  const since = (type: string, holds: boolean): string =>
+    pod.status.conditions?.find((one) => one.type === type && (one.status === 'True') === holds)
+      ?.lastTransitionTime ?? now;
   const condition = (type: string, holds: boolean, why = {}): NonNullable<PodStatus['conditions']>[0] => ({
     type,
     status: holds ? 'True' : 'False',
     // In a patch, null removes what an earlier status said.
-    ...{ reason: null, message: null, lastTransitionTime: timestamp() },
+    ...{ reason: null, message: null, lastTransitionTime: since(type, holds) },
     ...(!holds && why),
   });
   const statusOf = ({ container, fate }: (typeof all)[0]): ContainerStatus =>
@@ -103,7 +114,7 @@ export function simulate(
   return {
     status: {
       phase,
-      startTime: pod.status.startTime ?? timestamp(),
+      startTime: pod.status.startTime ?? now,
       observedGeneration: pod.metadata.generation,
       conditions: [
         condition('PodScheduled', true),

@@ -1,5 +1,5 @@
 import { Failure, type Problem, type Step } from '../core/problem.ts';
-import { idOf, nameOf, refOf } from '../core/ref.ts';
+import { groupKind, idOf, nameOf, refOf } from '../core/ref.ts';
 import type { KubeObject, ObjectRef } from '../core/types.ts';
 import type { Subject } from '../health/types.ts';
 import { startWait } from '../store/transitions.ts';
@@ -23,7 +23,12 @@ export async function awaitHealthy(
   const { app, settings } = run.record.state;
   const onProgress = (message: string): void => run.progress(step, message);
   const options = { app, rules: settings.health, deadline, pause: run.pause, onProgress };
-  const result = await timed(run, step, () => waitForHealth(run.cluster, subjects, options));
+  const over = new AbortController();
+  const freeing = freeStatefulSets(run, subjects, over.signal);
+  const result = await timed(run, step, () => waitForHealth(run.cluster, subjects, options)).finally(() => {
+    over.abort();
+    return freeing;
+  });
   if (result.state === 'paused') throw new Paused();
   if (result.state === 'healthy') {
     const reasons = new Map(result.unverified.map(({ object, reason }) => [idOf(object), reason]));
@@ -37,6 +42,11 @@ export async function awaitHealthy(
     result.problems.map((problem) => ({ ...problem, step })),
     result.failed,
   );
+}
+
+async function freeStatefulSets(run: AppRun, subjects: Subject[], signal: AbortSignal): Promise<void> {
+  const sets = subjects.map(({ ref }) => ref).filter((ref) => groupKind(ref) === 'apps/StatefulSet');
+  if (sets.length > 0) await (await import('./stuck-pods.ts')).freeStuckPods(run, sets, signal);
 }
 
 /** Gives those of the objects that are still there at the deadline. */

@@ -10,10 +10,11 @@ export const CONFIG_MAPS = stable('', 'ConfigMap');
 export const SECRETS = stable('', 'Secret');
 export const NAMESPACES = stable('', 'Namespace', false);
 export const PODS = stable('', 'Pod');
+export const STATEFUL_SETS = stable('apps', 'StatefulSet');
 /** The built-in kinds that run pods. Owners come before what they own. */
 export const WORKLOADS = [
   stable('apps', 'Deployment'),
-  stable('apps', 'StatefulSet'),
+  STATEFUL_SETS,
   stable('apps', 'DaemonSet'),
   stable('batch', 'CronJob'),
   stable('batch', 'Job'),

@@ -24,7 +24,11 @@ export function contextFor(
 }
 
 /** The same, for work that has only the app's record and no source. */
-export function contextFromRecord(session: Session, record: AppRecord, policy: Policy): PlanContext {
+export function contextFromRecord(
+  session: Pick<Session, 'cluster' | 'system' | 'scope'>,
+  record: AppRecord,
+  policy: Policy,
+): PlanContext {
   return contextFor(session, {
     app: { name: record.app, ...record.settings },
     inventory: inventoryOf(record),

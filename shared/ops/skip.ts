@@ -39,6 +39,8 @@ export async function skip(job: AppJob): Promise<AppResult | undefined> {
       waitingPrune: attempt.outcome === 'healthy' ? waitingPruneOf(objects) : undefined,
     });
   const skipped = await whySkipped(job, record);
+  // Only a deploy can note in the record that it has followed a resume.
+  if (skipped && record.resumed) return undefined;
   if (skipped) return resultOf(app.name, 'held', { ...known, notes: [skipped.reason] });
   if (!(await sourceApps.settled.has(app))) return undefined;
   if (sourceApps.apps.length > FEW_APPS)

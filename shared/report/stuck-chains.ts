@@ -5,13 +5,15 @@ import type { Cause, Line, Stuck, SweepResult } from '../ops/cleanup/types.ts';
 
 /** Deeper than any real chain of owners. What lies below starts a chain of its own. */
 const MAX_DEPTH = 12;
+const MOST_WITHIN_GRACE = 20;
 
 /** The verdict, in a sentence. */
-export function sweepHeadline({ dryRun, stuck, released, finished, gaps }: SweepResult): string {
+export function sweepHeadline({ dryRun, stuck, released, finished, gaps, withinGrace }: SweepResult): string {
   const deleted = finished.reduce((sum, each) => sum + each.deleted.length, 0);
   const nothing = gaps.length > 0 ? 'Nothing that could be listed is stuck' : 'Nothing is stuck';
   return [
     stuck.length > 0 ? `${count(stuck.length, 'object')} stuck` : nothing,
+    withinGrace && `${count(withinGrace.length, 'object')} terminating within the grace period`,
     released.length > 0 && `${count(released.length, 'finalizer')} removed`,
     deleted > 0 && `${count(deleted, 'leftover object')} ${dryRun ? 'would be ' : ''}deleted`,
     gaps.length > 0 && `${count(gaps.length, 'API')} could not be listed`,
@@ -41,9 +43,26 @@ export function chainsOf({ stuck }: Pick<SweepResult, 'stuck'>): Line[][] {
   // The second pass is for cycles, in which every object holds another.
   return [...stuck.filter((each) => !holders.has(each)), ...stuck].flatMap((top) => {
     if (shown.has(top)) return [];
-    const text = `${nameOf(top.object)}${top.app ? ` (app ${top.app})` : ''}, terminating since ${top.since}`;
-    return [[{ depth: 0, text }, ...linesOf(top, 1)]];
+    return [[{ depth: 0, text: describeTerminating(top) }, ...linesOf(top, 1)]];
   });
+}
+
+/** What is terminating but not yet stuck, as one block or none. */
+export function withinGraceOf({ withinGrace }: Pick<SweepResult, 'withinGrace'>): Line[][] {
+  if (!withinGrace) return [];
+  const more = withinGrace.length - MOST_WITHIN_GRACE;
+  return [
+    [
+      { depth: 0, text: 'Terminating, but still within the grace period' },
+      ...withinGrace.slice(0, MOST_WITHIN_GRACE).map((one) => ({ depth: 1, text: describeTerminating(one) })),
+      ...(more > 0 ? [{ depth: 1, text: `and ${more} more` }] : []),
+      { depth: 1, text: 'To see what holds them:', command: 'pilotboat cleanup --dry-run --grace 0' },
+    ],
+  ];
+}
+
+function describeTerminating({ object, app, since }: Pick<Stuck, 'object' | 'app' | 'since'>): string {
+  return `${nameOf(object)}${app ? ` (app ${app})` : ''}, terminating since ${since}`;
 }
 
 function* detailsOf({ accounts = [], kept, remedy }: Cause, depth: number): Generator<Line> {

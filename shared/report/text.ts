@@ -56,7 +56,8 @@ export interface View {
 
 export function planLines(plans: AppPlan[], view: View = {}): string[] {
   const { common, own } = changeLinesOf(plans, (action) => action, view);
-  return [...common, ...plans.flatMap((plan) => appPlanLines(plan, own(plan.app)))];
+  const holds = plans.flatMap(({ hold }) => (hold ? paint('yellow', plain(hold.text)) : []));
+  return [...holds, ...common, ...plans.flatMap((plan) => appPlanLines(plan, own(plan.app)))];
 }
 
 export function resultLines(results: AppResult | AppResult[], view: View = {}): string[] {
@@ -66,7 +67,7 @@ export function resultLines(results: AppResult | AppResult[], view: View = {}): 
 }
 
 function appPlanLines(
-  { app, changes, hooks, unchanged, refusals, skipped }: AppPlan,
+  { app, changes, hooks, unchanged, refusals, skipped, hold }: AppPlan,
   changeLines: string[],
 ): string[] {
   const totals = totalsOf(changes, unchanged, (action) => `to ${action}`);
@@ -76,7 +77,7 @@ function appPlanLines(
     ...hooks.map(
       ({ phase, object }) => `${paint('cyan', '* run')} the ${phase} hook ${plain(nameOf(object))}`,
     ),
-    ...(skipped ? [plain(skipped)] : []),
+    ...(skipped && !hold?.text.includes(skipped) ? [plain(skipped)] : []),
     `${paint('bold', app)}: ${verdict}`,
   ];
 }

@@ -46,6 +46,19 @@ export async function findStuck(
   );
 }
 
+/** What is terminating and is none of the findings. */
+export function findWithinGrace(
+  { objects }: Census,
+  ownership: Ownership,
+  findings: StuckFinding[],
+): Omit<Stuck, 'uid' | 'causes'>[] {
+  const found = new Set(findings.map(({ seen }) => seen));
+  return [...objects.values()]
+    .filter((seen) => seen.since && !found.has(seen))
+    .map((seen) => ({ object: seen.ref, since: seen.since!, app: ownership.appOf(seen, objects) }))
+    .sort((a, b) => compare(a.since, b.since) || compare(idOf(a.object), idOf(b.object)));
+}
+
 /** The ID of the object that must be deleted before this cause goes away. */
 export function linkOf({ kind, object }: Cause): string | undefined {
   return object && ['content', 'dependent', 'pod', 'claim'].includes(kind) ? idOf(object) : undefined;

@@ -5,7 +5,7 @@ import { listRecords } from '../../store/record-file.ts';
 import type { AppRecord } from '../../store/types.ts';
 import { sweepSessionFor } from './authority.ts';
 import { Explainer } from './explain.ts';
-import { findStuck, withoutFreed, type StuckFinding } from './findings.ts';
+import { findStuck, findWithinGrace, withoutFreed, type StuckFinding } from './findings.ts';
 import { finishOwnWork } from './finish.ts';
 import { DRY_RUN, keptBy, reasonToRemove } from './guards.ts';
 import { Ownership } from './ownership.ts';
@@ -52,6 +52,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   // After the removals, which may have freed what a prune was waiting for.
   const own = await finishOwnWork(request, records);
   const stuck = withoutFreed(findings.map((finding) => finding.stuck));
+  const withinGrace = findWithinGrace(inventory, ownership, findings);
 
   if (!dryRun) {
     // A sweep with a longer grace must not forget what one with a shorter grace saw.
@@ -66,6 +67,7 @@ export async function sweep(request: SweepRequest): Promise<SweepResult> {
   return {
     dryRun,
     stuck: stuck.sort((a, b) => (idOf(a.object) < idOf(b.object) ? -1 : 1)),
+    ...(withinGrace.length > 0 && { withinGrace }),
     released: removals.released,
     finished: own.finished,
     gaps,

@@ -122,6 +122,8 @@ export interface SweepResult {
   dryRun: boolean;
   /** What is still stuck after the sweep, and whatever is terminating further down its chain. */
   stuck: Stuck[];
+  /** What is terminating, but not yet for long enough to count as stuck. Absent if nothing is. */
+  withinGrace?: Omit<Stuck, 'uid' | 'causes'>[];
   released: RemovedFinalizer[];
   finished: Finished[];
   gaps: Gap[];

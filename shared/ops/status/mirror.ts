@@ -2,6 +2,7 @@ import { APP_LABEL } from '../../core/names.ts';
 import { groupKind, idOf, refOf } from '../../core/ref.ts';
 import type { KubeObject, ObjectRef } from '../../core/types.ts';
 import { makesPods } from '../../health/pods.ts';
+import { hasHealth, type HealthCheck } from '../../health/readiness.ts';
 import type { Cluster } from '../../kube/cluster.ts';
 import type { Resource } from '../../kube/discovery.ts';
 import { ApiError, hasStatus } from '../../kube/errors.ts';
@@ -9,8 +10,9 @@ import { byListGroup, named } from '../../kube/list-groups.ts';
 import { NAMESPACES, PODS } from '../../kube/resources.ts';
 import { follow, type FollowEvent, type Selection } from '../../kube/watch.ts';
 import type { AppRecord } from '../../store/types.ts';
-import type { Unread } from './types.ts';
-import { trimObject, trimPod } from './workloads.ts';
+import { judge, rulesOf } from './health.ts';
+import type { Unread, WorkloadStatus } from './types.ts';
+import { isInFlux, trimObject, trimPod } from './workloads.ts';
 
 /** Pods are not selected by the app's label, so all of a cluster's are listed only for a very wide app. */
 const FEW_POD_NAMESPACES = 50;
@@ -30,6 +32,7 @@ export class Mirror {
   /** Those that the objects are in, whoever made them. */
   readonly namespaces = new Map<string, KubeObject>();
   readonly #unread = new Map<string, Unread>();
+  #rules = new Map<string, HealthCheck>();
   readonly #cluster: Cluster;
   readonly #following: Following | undefined;
 
@@ -38,33 +41,45 @@ export class Mirror {
     this.#following = following;
   }
 
-  /** One list for each kind and namespace. Pods are read only for a single app, which `app` names. */
+  /**
+   * One list for each kind and namespace. Pods are read for a single app, which `app` names, and otherwise only
+   * where a rollout is under way, or may begin while the mirror follows.
+   */
   async load(records: AppRecord[], app?: string): Promise<void> {
     const refs = records.flatMap(({ objects }) => objects.filter(({ shared }) => !shared));
     const labelSelector = app ? `${APP_LABEL}=${app}` : APP_LABEL;
-    const podScopes = (app ? refs.filter(makesPods) : []).map(({ namespace }) => ({ ...PODS, namespace }));
+    const workloads = refs.filter(makesPods);
+    const readsAllPods = app !== undefined || this.#following !== undefined;
+    this.#rules = await rulesOf(records);
     await Promise.all([
       byListGroup(
         refs,
         (ref) => ref,
         (group, namespace) => this.#loadKind(group, { namespace, labelSelector }),
       ),
-      byListGroup(
-        podScopes,
-        (scope) => scope,
-        (group, namespace) =>
-          this.#orUnread(group, namespace, () =>
-            this.#copy(this.pods, PODS, { namespace, trim: trimPod }, []),
-          ),
-        FEW_POD_NAMESPACES,
-      ),
+      readsAllPods && this.#loadPods(workloads, app === undefined ? undefined : FEW_POD_NAMESPACES),
       this.#loadNamespaces([...new Set(refs.flatMap(({ namespace }) => namespace ?? []))]),
     ]);
+    if (readsAllPods) return;
+    const summaries = workloads.flatMap(
+      (ref) => (this.objects.get(idOf(ref))?.summary as WorkloadStatus | undefined) ?? [],
+    );
+    await this.#loadPods(summaries.filter(isInFlux));
   }
 
   /** Why objects of this kind and namespace could not be read, if they could not. */
   unread(scope: Omit<ObjectRef, 'name'>): Unread | undefined {
     return this.#unread.get(`${groupKind(scope)}/${scope.namespace}`);
+  }
+
+  #loadPods(workloads: ObjectRef[], fewNamespaces?: number): Promise<void> {
+    return byListGroup(
+      workloads.map(({ namespace }) => ({ ...PODS, namespace })),
+      (scope) => scope,
+      (group, namespace) =>
+        this.#orUnread(group, namespace, () => this.#copy(this.pods, PODS, { namespace, trim: trimPod }, [])),
+      fewNamespaces,
+    );
   }
 
   async #loadNamespaces([name, ...others]: string[]): Promise<void> {
@@ -82,7 +97,12 @@ export class Mirror {
     const [first] = refs;
     const resource = discovery.find(first);
     if (resource) {
-      const wanted = { ...selection, metadataOnly: !makesPods(first), trim: trimObject };
+      const isJudged = hasHealth(first) || refs.some((ref) => this.#rules.has(idOf(ref)));
+      const trim = (object: KubeObject): KubeObject => ({
+        ...trimObject(object),
+        health: isJudged ? judge(object, this.#rules.get(idOf(refOf(object)))) : undefined,
+      });
+      const wanted = { ...selection, metadataOnly: !isJudged, trim };
       await this.#orUnread(refs, selection.namespace, () => this.#copy(this.objects, resource, wanted, refs));
     } else if (discovery.hasFailed(first.group)) {
       this.#markUnread(refs, `the API group ${first.group} does not answer`);
@@ -126,7 +146,7 @@ export class Mirror {
     // An object that has lost its label is still there.
     const readByName = async (ref: ObjectRef): Promise<void> => {
       const live = await this.#cluster.get(resource, ref, { metadataOnly: selection.metadataOnly });
-      if (live) put(trimObject(live));
+      if (live) put(selection.trim!(live));
       else into.delete(idOf(ref));
     };
     const take = async (event: FollowEvent): Promise<void> => {

@@ -7,6 +7,7 @@ import { follow } from '../../kube/watch.ts';
 import { STORES_LABEL } from '../../store/format.ts';
 import { listRecords, readRecord } from '../../store/record-file.ts';
 import type { AppRecord } from '../../store/types.ts';
+import { driftOfApp } from './drift.ts';
 import { Mirror, type Following } from './mirror.ts';
 import { absentApp, summarize } from './summarize.ts';
 import type { StatusReport } from './types.ts';
@@ -107,7 +108,13 @@ async function load(
   const mirror = new Mirror(cluster, following);
   await mirror.load(records, app);
   return () => {
-    const pods = app === undefined ? undefined : podsByWorkload(mirror.pods.values());
-    return { apps: records.map((record) => summarize(record, mirror, pods)), problems };
+    const pods = podsByWorkload(mirror.pods.values());
+    const apps = records.map((record) => {
+      const status = { ...summarize(record, mirror, pods), drift: driftOfApp(cluster, record, mirror) };
+      // The list of all apps has read only some pods.
+      if (app === undefined) for (const workload of status.workloads) delete workload.pods;
+      return status;
+    });
+    return { apps, problems };
   };
 }

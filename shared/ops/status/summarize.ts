@@ -2,13 +2,18 @@ import { idOf } from '../../core/ref.ts';
 import { unverifiedIn } from '../../health/unverified.ts';
 import { NAMESPACES, PODS } from '../../kube/resources.ts';
 import type { AppRecord } from '../../store/types.ts';
+import { healthOfApp } from './health.ts';
 import type { Mirror } from './mirror.ts';
 import type { AppStatus, PodStatus, Unread, WorkloadStatus } from './types.ts';
+import { withPods } from './workloads.ts';
 
 export function absentApp(app: string): AppStatus {
   return {
     app,
     state: 'absent',
+    images: [],
+    health: { state: 'not-checked', unhealthy: [], unchecked: [] },
+    drift: { state: 'not-checked', objects: [], reason: 'it has no release' },
     workloads: [],
     terminating: [],
     missing: [],
@@ -19,12 +24,12 @@ export function absentApp(app: string): AppStatus {
 }
 
 /** Sets an app's record beside what the cluster has. */
-export function summarize(record: AppRecord, mirror: Mirror, pods?: Map<string, PodStatus[]>): AppStatus {
+export function summarize(record: AppRecord, mirror: Mirror, pods: Map<string, PodStatus[]>): AppStatus {
   const status = { ...absentApp(record.app), ...historyOf(record) };
   const unread = new Set<Unread>();
   let present = false;
   let going = false;
-  for (const { group, kind, namespace, name, shared, kept, hook, pruning } of record.objects) {
+  for (const { group, kind, namespace, name, shared, kept, hook, pruning, sensitive } of record.objects) {
     if (shared) continue;
     const ref = { group, kind, namespace, name };
     const hidden = mirror.unread(ref);
@@ -45,12 +50,14 @@ export function summarize(record: AppRecord, mirror: Mirror, pods?: Map<string, 
     if (!live?.summary) continue;
     const podsHidden = mirror.unread({ ...PODS, namespace });
     if (podsHidden) unread.add(podsHidden);
-    const own = pods && !podsHidden ? (pods.get(idOf(ref)) ?? []) : undefined;
-    status.workloads.push({ ...(live.summary as WorkloadStatus), pods: own });
+    const own = podsHidden ? undefined : (pods.get(idOf(ref)) ?? []);
+    status.workloads.push(withPods(live.summary as WorkloadStatus, own, sensitive));
   }
   status.terminating.push(...terminatingNamespaces(record, mirror));
   const state = going || status.terminating.length > 0 ? 'terminating' : present ? 'present' : 'absent';
-  return { ...status, state, unread: [...unread], unverified: unverifiedIn(record.objects) };
+  const images = [...new Set(status.workloads.flatMap((workload) => workload.images))].sort();
+  const health = healthOfApp(record, mirror, status.missing);
+  return { ...status, state, images, health, unread: [...unread], unverified: unverifiedIn(record.objects) };
 }
 
 /** A Namespace takes the app's objects with it, and is terminating before any of them is. */
@@ -64,12 +71,14 @@ function terminatingNamespaces({ objects }: AppRecord, mirror: Mirror): AppStatu
   });
 }
 
-function historyOf({ target, releases, current, hold, attempt }: AppRecord): Partial<AppStatus> {
+function historyOf({ target, releases, current, hold, attempt, settings }: AppRecord): Partial<AppStatus> {
   const release = releases.find(({ number }) => number === current);
   return {
     target,
+    namespace: settings.namespace,
+    commit: release?.revision,
     release: release && pick(release, 'number', 'revision', 'at', 'by', 'outcome'),
-    hold: hold && pick(hold, 'kind', 'by', 'at'),
+    hold: hold && { ...pick(hold, 'kind', 'by', 'at', 'reason', 'until'), covers: hold.covers?.kind },
     attempt: attempt && pick(attempt, 'revision', 'at', 'outcome', 'problems'),
   };
 }

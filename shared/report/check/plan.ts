@@ -32,10 +32,18 @@ export function planReport(plan: SourcePlan, facts: Audience & { cluster: string
     heading = 'No changes';
     verdict = `✅ **No changes.** Merging would change nothing ${where}.`;
   }
+  const holds = apps.flatMap(({ app, hold }) => (hold ? { app, ...hold } : []));
+  const staying = holds.filter(({ lifted }) => lifted === false);
+  if (staying.length > 0 && refusals.length === 0) {
+    const [{ app, kind }] = staying as [(typeof holds)[number]];
+    const others = staying.length > 1 ? `, and ${staying.length - 1} more stay skipped` : '';
+    heading = `${app} stays ${kind === 'rollback' ? 'pinned' : kind}${others}. ${heading}`;
+  }
   return {
     conclusion: refusals.length > 0 ? 'failure' : 'success',
     title: title(heading),
     summary: page([
+      ...holds.map(({ text }) => `📌 ${prose(text)}`),
       verdict,
       problemSection('Problems', refusals),
       imageList(changes, facts),
