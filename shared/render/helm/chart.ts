@@ -17,6 +17,8 @@ export interface Dependency {
   version: string;
   repository: string;
   alias?: string;
+  /** The whole entry. */
+  written: unknown;
   origin: () => Origin;
 }
 
@@ -95,6 +97,7 @@ export function dependenciesIn(file: File): Dependency[] {
     version: text(entry, 'version'),
     repository: text(entry, 'repository'),
     alias: text(entry, 'alias') || undefined,
+    written: entry,
     origin: () => ({ file: file.name, line: lineOf(['dependencies', index]) }),
   }));
 }
@@ -116,7 +119,7 @@ export function fileCalled(chart: Chart, path: string): File | undefined {
     .find(Boolean);
 }
 
-function documentOf({ name, bytes }: File): Pick<YamlDocument, 'value' | 'lineOf'> {
+export function documentOf({ name, bytes }: File): Pick<YamlDocument, 'value' | 'lineOf'> {
   return readLastWins(textOf(bytes, name), name).documents[0] ?? { value: {}, lineOf: () => 1 };
 }
 

@@ -9,7 +9,7 @@ import { ChartPasses } from './passes.ts';
 import { stateOf } from './release.ts';
 import { withoutRepeats } from './repeats.ts';
 import { renderOrReuse } from './reuse.ts';
-import { schemaThatReachesOut } from './schema.ts';
+import { checkSchemas } from './schema-check.ts';
 import { Stager, type ChartPlace, type Staged } from './stage.ts';
 import { valuesOf, type Values } from './values.ts';
 
@@ -33,8 +33,9 @@ export async function inflate(job: RenderJob, release: HelmRelease): Promise<Man
   const { chart } = staged;
   if (capabilities) refuseToGuess(chart, capabilities);
 
-  const flags = [`--namespace=${namespace}`, ...release.flags, ...schemaFlags(job, chart)];
   const values = await valuesOf(job, chart, release.values);
+  const schemaFlags = await checkSchemas(job, chart, release.values, values);
+  const flags = [`--namespace=${namespace}`, ...release.flags, ...schemaFlags];
   const digest = digestOfChart(chart, flags, values.masked);
   const state = await stateOf(job.request, release, { name: chart.name, digest });
   const passes = new ChartPasses(job, { staged, name, namespace, flags, values, capabilities });
@@ -66,12 +67,4 @@ function refuseToGuess(chart: Chart, { unavailable }: Capabilities): void {
       step: 'render',
     });
   }
-}
-
-function schemaFlags(job: RenderJob, chart: Chart): string[] {
-  const schema = schemaThatReachesOut(chart);
-  if (!schema) return [];
-  const cause = 'this schema refers to others, which Helm may not fetch, so the values were not checked';
-  job.warnings.push({ ...fileProblem(schema.name, cause), step: 'render' });
-  return ['--skip-schema-validation'];
 }

@@ -1,8 +1,13 @@
 import { isMap } from '../../core/json.ts';
 import type { KubeObject } from '../../core/types.ts';
+import { CIPHERTEXT } from '../../source/layout.ts';
+import { MASK as SOPS_MASK } from '../sops/documents.ts';
+import type { File } from '../tools/tree.ts';
+import { documentOf } from './chart.ts';
 
 export const MASK = 'masked-by-pilotboat';
 export const ENCODED_MASK = Buffer.from(MASK).toString('base64');
+const SECRET_TEXTS = [CIPHERTEXT, SOPS_MASK];
 
 /** Charts read these to tell who owns an object, and they hold only names. */
 const OWNERSHIP = /^(meta\.helm\.sh\/|app\.kubernetes\.io\/managed-by$|pilotboat\.dev\/(app|owner)$)/;
@@ -31,4 +36,18 @@ function maskValue(value: unknown): unknown {
 
 function mapValues<T, U>(map: Record<string, T>, change: (value: T, key: string) => U): Record<string, U> {
   return Object.fromEntries(Object.entries(map).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** The JSON pointers of what is encrypted or masked in values files, and of the lists that hold it. */
+export function secretPointersIn(files: File[]): string[] {
+  const pointers = (value: unknown, at: string): string[] => {
+    if (typeof value === 'string') return SECRET_TEXTS.some((text) => value.includes(text)) ? [at] : [];
+    const inner = Object.entries(isMap(value) || Array.isArray(value) ? value : {}).flatMap(([key, item]) =>
+      pointers(item, `${at}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`),
+    );
+    return Array.isArray(value) && inner.length > 0 ? [at, ...inner] : inner;
+  };
+  return files
+    .filter(({ bytes }) => SECRET_TEXTS.some((text) => bytes.includes(text)))
+    .flatMap((file) => pointers(documentOf(file).value, ''));
 }

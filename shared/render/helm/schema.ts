@@ -1,23 +1,27 @@
 import type { File } from '../tools/tree.ts';
 import { familyOf, type Chart } from './chart.ts';
 
+export const SCHEMA_FILE = 'values.schema.json';
 const REFERENCES = ['$ref', '$dynamicRef', '$recursiveRef'];
 /** Helm has these built in. */
 const DRAFT = /^https?:\/\/json-schema\.org\/((draft-0[467]|draft\/(2019-09|2020-12))\/)?schema#?$/;
 
-/** A values schema that refers to something outside itself. Helm would read that, from any URL or file. */
-export function schemaThatReachesOut(chart: Chart): File | undefined {
-  return familyOf(chart)
-    .map(({ files }) => files.get('values.schema.json'))
-    .find((file) => file && reachesOut(file.bytes.toString()));
+export function schemasOf(chart: Chart): File[] {
+  return familyOf(chart).flatMap(({ files }) => files.get(SCHEMA_FILE) ?? []);
 }
 
-function reachesOut(schema: string): boolean {
+/** Whether a key of a schema, with this value, names another document. */
+export function pointsOutside(key: string, value: unknown): boolean {
+  if (typeof value !== 'string' || DRAFT.test(value)) return false;
+  return REFERENCES.includes(key) ? !value.startsWith('#') : key === '$schema';
+}
+
+export function reachesOut({ bytes }: File): boolean {
+  const schema = bytes.toString();
   let found = false;
   try {
     JSON.parse(schema.replace(/^\ufeff/, ''), (key, value: unknown) => {
-      if (typeof value !== 'string') return value;
-      found ||= REFERENCES.includes(key) ? !value.startsWith('#') : key === '$schema' && !DRAFT.test(value);
+      found ||= pointsOutside(key, value);
       return value;
     });
     return found;

@@ -6,7 +6,8 @@ import type { RemoteChart } from '../remote/chart.ts';
 import { placing, settle, type RenderJob } from '../tools/job.ts';
 import { runTool, ToolError } from '../tools/run.ts';
 import type { File, Tree } from '../tools/tree.ts';
-import { ChartReader, dependenciesIn, MAX_DEPTH, type Chart, type Dependency } from './chart.ts';
+import { ChartReader, MAX_DEPTH, type Chart } from './chart.ts';
+import type { Missing } from './dependencies.ts';
 import { problemOf } from './errors.ts';
 
 const NEVER_IN_A_CHART = /(^|\/)(\.git|node_modules)(\/|$)/;
@@ -48,27 +49,28 @@ export class Stager {
     const path = workspace.folder();
     for (const [name, { bytes }] of files) workspace.write(path, name, bytes);
 
-    // As for `helm template`, a chart of that name under charts/ settles a dependency.
-    const missing = chart.dependencies.filter(
-      ({ name }) => !chart.subcharts.some((has) => has.name === name),
-    );
-    const lock = missing.length > 0 && (files.get('Chart.lock') ?? files.get('requirements.lock'));
-    const locked = lock ? dependenciesIn(lock) : [];
+    if (chart.dependencies.length + chart.subcharts.length === 0) return { chart, path };
+    const { missingFrom, checkLocalVersion } = await import('./dependencies.ts');
     const packed = await settle(
-      missing.map((wanted) =>
-        placing(wanted.origin, () => this.#dependency(wanted, locked, tree, folder, depth)),
+      missingFrom(chart).map((wanted) =>
+        placing(wanted.origin, async () => {
+          const found = await this.#dependency(wanted, tree, folder, depth);
+          if (wanted.repository.startsWith('file://')) checkLocalVersion(wanted, found.chart);
+          return found;
+        }),
       ),
     );
-    [...new Set(packed)].forEach(({ chart: subchart, archive }, index) => {
+    for (const { chart: subchart, archive } of new Set(packed)) {
       chart.subcharts.push(subchart);
-      workspace.write(path, `charts/dependency-${index}.tgz`, archive);
-    });
+      // Where two versions meet one constraint, Helm takes the first by its file's name.
+      const name = encodeURIComponent(`${subchart.name}-${subchart.version}`);
+      workspace.write(path, `charts/dependency-${name}.tgz`, archive);
+    }
     return { chart, path };
   }
 
   async #dependency(
-    { name, repository, version }: Dependency,
-    locked: Dependency[],
+    { name, repository, version, locked }: Missing,
     tree: Tree,
     folder: string,
     depth: number,
@@ -91,11 +93,7 @@ export class Stager {
         this.#pack(await this.#copy(tree, path, depth + 1)),
       );
     }
-    const { meets } = await import('../remote/versions.ts');
-    const pin = locked.find(
-      (entry) => entry.name === name && entry.repository === repository && meets(entry.version, version),
-    );
-    const chart = { repository, name, version: pin?.version ?? version };
+    const chart = { repository, name, version, locked };
     return this.#once(chart, () => this.#fetch(chart));
   }
 

@@ -13,6 +13,8 @@ export interface RemoteChart {
   name: string;
   /** A version, or a constraint. */
   version: string;
+  /** The version is a lock's, so even `1.2` means that one version. */
+  locked?: true;
 }
 
 interface IndexEntry {
@@ -35,19 +37,24 @@ export async function fetchChart(
   }
   const download = (http: Http): Promise<Buffer> =>
     url.protocol === 'oci:' ? pullChart(http, url, chart) : downloadChart(http, url, chart);
-  const pinned = isExact(version) || /(^|@)sha256:/.test(version);
+  const pinned = !!chart.locked || isExact(version) || /(^|@)sha256:/.test(version);
   const archive = pinned
     ? await cached(access, JSON.stringify(['chart', url.href, name, version]), download)
     : await download(new Http(access));
   return { archive, address: placeOf(url) + name, pinned };
 }
 
-async function downloadChart(http: Http, repository: URL, { name, version }: RemoteChart): Promise<Buffer> {
+async function downloadChart(
+  http: Http,
+  repository: URL,
+  { name, version, locked }: RemoteChart,
+): Promise<Buffer> {
   const index = await http.ask(new URL('index.yaml', repository));
   const entries = entriesOf(bodyOf(index).toString(), name, index.url);
   const picked = pickVersion(
     entries.map((entry) => entry.version),
     version,
+    locked,
   );
   const location = entries.find((entry) => entry.version === picked)?.urls?.[0];
   const url = location && URL.parse(location, repository.href);
@@ -73,7 +80,7 @@ function entriesOf(index: string, name: string, url: URL): IndexEntry[] {
   const text = start < 0 ? index : `entries:\n${index.slice(start, length < 0 ? undefined : start + length)}`;
   try {
     const entries = valueAt<IndexEntry[]>(load(text, { schema: FAILSAFE_SCHEMA }), 'entries', name) ?? [];
-    return entries.filter((entry) => typeof entry.version === 'string');
+    return entries.filter((entry) => typeof entry.version === 'string' && entry.urls?.length);
   } catch {
     throw fetchFailure(`${placeOf(url)} is not the index of a chart repository`);
   }

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { valueAt } from '../../core/json.ts';
 import { bodyOf, fetchFailure, isLoopback, placeOf, Unreachable, type Answer, type Http } from './http.ts';
-import { isExact, pickVersion } from './versions.ts';
+import { isExact, isVersionTag, pickVersion } from './versions.ts';
 
 const MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
 const CHART_LAYERS = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
@@ -11,13 +11,13 @@ const MAX_TAG_PAGES = 100;
 export async function pullChart(
   http: Http,
   repository: URL,
-  { name, version }: { name: string; version: string },
+  { name, version, locked }: { name: string; version: string; locked?: true },
 ): Promise<Buffer> {
   const host = repository.host === 'docker.io' ? 'registry-1.docker.io' : repository.host;
   const user = repository.username && `${repository.username}:${repository.password}@`;
   const registry = new Registry(http, new URL(`https://${user}${host}/v2${repository.pathname}${name}/`));
   const digest = /sha256:[0-9a-f]{64}$/.exec(version)?.[0];
-  const picked = digest ?? (isExact(version) ? version : pickVersion(await registry.versions(), version));
+  const picked = digest ?? (locked || isExact(version) ? version : await registry.pick(version));
   if (!picked) throw fetchFailure(`${placeOf(repository)} has no version ${version} of the chart ${name}`);
 
   // A tag cannot hold a plus sign, so Helm writes an underscore.
@@ -40,7 +40,7 @@ class Registry {
     this.#base = base;
   }
 
-  async versions(): Promise<string[]> {
+  async pick(constraint: string): Promise<string | undefined> {
     const tags: string[] = [];
     let path: string | undefined = 'tags/list';
     for (let pages = 0; path; pages++) {
@@ -50,7 +50,11 @@ class Registry {
       const next = /<[^>?]*(\?[^>]*)>;\s*rel="?next/.exec(page.headers.get('link') ?? '');
       path = next ? `tags/list${next[1]}` : undefined;
     }
-    return tags.map((tag) => tag.replace('_', '+'));
+    const versions = tags.map((tag) => tag.replace('_', '+'));
+    return pickVersion(
+      versions.filter((version) => version === constraint || isVersionTag(version)),
+      constraint,
+    );
   }
 
   async get(path: string, digest?: string): Promise<Answer> {

@@ -153,9 +153,14 @@ test('a schema cannot make Helm fetch anything, even from inside an archive', as
     'values.yaml': 'a: 1',
     'values.schema.json': JSON.stringify({ properties: { a: { $ref: `${server.url}/schema.json` } } }),
   });
-  const { warnings } = await helm(chart('app', { 'charts/inner.tgz': archive }));
+  const problems = await problemsOf(helm(chart('app', { 'charts/inner.tgz': archive })));
   expect(server.requests).toEqual([]);
-  expect(warnings).toMatchObject([{ origin: { file: 'app/charts/inner.tgz/values.schema.json' } }]);
+  expect(problems).toMatchObject([
+    {
+      origin: { file: 'app/charts/inner.tgz/values.schema.json' },
+      cause: `the host ${server.host} is not one that the target allows`,
+    },
+  ]);
 });
 
 describe('an error names its file and line', () => {

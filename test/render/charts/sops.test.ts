@@ -1,19 +1,7 @@
-import { execFileSync } from 'node:child_process';
-import { generateX25519Identity, identityToRecipient } from 'age-encryption';
-import { folder } from '../../support/files.ts';
-import { chart, configMap, helm, kustomize, named, problemsOf, toolEnvironment } from './support.ts';
+import { access, encrypted } from './sops.ts';
+import { chart, configMap, helm, kustomize, named, problemsOf } from './support.ts';
 
 const PASSWORD = 'correct-horse-battery';
-const identity = await generateX25519Identity();
-const recipient = await identityToRecipient(identity);
-const access = { ageKeys: async () => [identity] };
-
-/** The file as the real `sops` encrypts it. */
-function encrypted(name, text, ...flags) {
-  const options = { cwd: folder({ [name]: text }), env: toolEnvironment() };
-  return execFileSync('sops', ['--encrypt', '--age', recipient, ...flags, name], options);
-}
-
 const ONLY_DATA = ['--encrypted-regex', '^(data|stringData)$'];
 const sensitiveIn = ({ manifests }) =>
   manifests.filter((each) => each.sensitive).map(({ body }) => body.metadata.name);
