@@ -37,7 +37,13 @@ export async function withSession<T>(
   if (writes) SIGNALS.forEach((signal) => process.on(signal, interrupt));
   try {
     const actor = writes ? await actorOn(cluster) : localUser();
-    const onProgress = (progress: Progress): void => void (latest = progress);
+    const alarmed = new Set<string>();
+    const onProgress = (progress: Progress): void => {
+      if (!progress.alarm) return void (latest = progress);
+      // Another app's progress must not take its place before the next tick.
+      if (!alarmed.has(progress.app)) say([plain(`${progress.app}: ${progress.message}`)]);
+      alarmed.add(progress.app);
+    };
     return await work({
       cluster,
       system: cluster,

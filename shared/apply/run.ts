@@ -19,7 +19,7 @@ export interface AppRun {
   readonly actor: string;
   readonly timeoutMs: number;
   readonly pause?: AbortSignal;
-  readonly progress: (step: Step, message: string) => void;
+  readonly progress: (step: Step, message: string, alarm?: true) => void;
   /** A wait that began before a pause. Its deadline stands until this run writes something. */
   resumedWait?: Wait;
 }

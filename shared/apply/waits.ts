@@ -21,7 +21,7 @@ export async function awaitHealthy(
 ): Promise<string[]> {
   const { waitForHealth } = await import('../health/wait.ts');
   const { app, settings } = run.record.state;
-  const onProgress = (message: string): void => run.progress(step, message);
+  const onProgress = (message: string, alarm?: true): void => run.progress(step, message, alarm);
   const options = { app, rules: settings.health, deadline, pause: run.pause, onProgress };
   const over = new AbortController();
   const freeing = freeStatefulSets(run, subjects, over.signal);

@@ -24,6 +24,8 @@ export interface Problem {
   origin?: Origin;
   /** Further lines, such as a pod's last events. */
   details?: string[];
+  /** The cluster could make it go away with no change to the source, so a target tries again. */
+  mendable?: true;
 }
 
 /** An expected failure, shown without a stack trace. It carries every problem that was found. */

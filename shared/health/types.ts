@@ -22,7 +22,8 @@ export interface WaitOptions {
   /** Milliseconds since the epoch. If it has passed, each object still gets one look. */
   deadline: number;
   pause?: AbortSignal;
-  onProgress?: (message: string) => void;
+  /** `alarm` says that the message names a crash or a pull failure. */
+  onProgress?: (message: string, alarm?: true) => void;
 }
 
 export type WaitResult =

@@ -3,6 +3,7 @@ import { groupKind, nameOf } from '../core/ref.ts';
 import type { Unverified } from '../core/result.ts';
 import type { KubeObject } from '../core/types.ts';
 import type { Cluster } from '../kube/cluster.ts';
+import { watchForAlarms } from './alarms.ts';
 import { Assessor } from './judge.ts';
 import { hasHealth } from './readiness.ts';
 import { rulesFor } from './rules.ts';
@@ -35,7 +36,12 @@ export async function waitForHealth(
   const failures = (): Subject[] =>
     [...survey.waiting].filter((subject) => survey.findings.get(subject)?.health.state === 'failed');
 
-  const watched = await until(options, (signal) => survey.run(signal));
+  const awaited = (): KubeObject[] =>
+    [...survey.waiting].flatMap((one) => survey.findings.get(one)?.live ?? []);
+  const watched = await until(options, (signal) => {
+    void watchForAlarms(cluster, awaited, signal, (message) => options.onProgress?.(message, true));
+    return survey.run(signal);
+  });
   const paused = (): boolean => pause?.aborted === true && Date.now() < deadline;
   // A watch may have been silent of late, so running out of time is decided by a fresh read.
   if (failures().length === 0 && !(watched && paused())) await survey.run();

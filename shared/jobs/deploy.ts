@@ -1,10 +1,8 @@
 import { Failure } from '../core/problem.ts';
-import type { AppResult, SourceResult } from '../core/result.ts';
+import type { AppResult } from '../core/result.ts';
 import { TryAgainLater } from '../core/service-errors.ts';
-import { deploySource } from '../ops/deploy-source.ts';
-import type { Progress, SourceRequest } from '../ops/types.ts';
+import type { SourceRequest } from '../ops/types.ts';
 import { deployReport, notice } from '../report/check/deploy.ts';
-import type { Report } from '../report/report.ts';
 import {
   isDeployOwed,
   pauseRun,
@@ -14,18 +12,17 @@ import {
   type TargetState,
 } from '../store/target-state.ts';
 import type { TargetContext } from './context.ts';
-import { ifSlow, MOST_CONTINUATIONS, withPause } from './continuation.ts';
-import { toRemember, withEarlierResults } from './earlier-results.ts';
+import { MOST_CONTINUATIONS } from './continuation.ts';
+import { toRemember } from './earlier-results.ts';
 import { enqueue } from './enqueue.ts';
+import { runEngine } from './engine.ts';
 import { readHead } from './head.ts';
 import type { ConfirmJob, DeployingJob, RerunJob } from './job.ts';
-import { newRun } from './new-run.ts';
+import { asRetry, newRun } from './new-run.ts';
 import { reportOutcome, supersede } from './outcome.ts';
+import { ProgressOnCheck } from './progress.ts';
 import { acceptsConfirmation } from './prune.ts';
 import { audienceOf, decline, permits, showProgress } from './publish.ts';
-
-/** A wait that lasts this long is worth one more write, to say what it is for. */
-const SLOW_MS = 15_000;
 
 /** Deploys what the source holds now, until it ends or must pause. An event that comes late or twice finds nothing to do. */
 export async function deploy(context: TargetContext, job: DeployingJob): Promise<void> {
@@ -47,11 +44,13 @@ export async function deploy(context: TargetContext, job: DeployingJob): Promise
   context.log.appendPersistentKeys({ revision: current.revision });
 
   if (run?.revision === current.revision && !pressed) return deployUntilPause(context, state, run, true);
-  if (!isDeployOwed(state, context.target, current) && !pressed && !(job.kind === 'deploy' && job.again)) {
+  const isOwed = isDeployOwed(state, context.target, current);
+  if (!isOwed && !pressed && !(job.kind === 'deploy' && (job.again || job.retry))) {
     return context.log.info('this revision has had its deploy');
   }
   const { revision, commit, uploadedAt } = current;
-  const next = newRun(context, { revision, commit, uploadedAt }, job);
+  const fresh = newRun(context, { revision, commit, uploadedAt }, job);
+  const next = job.kind === 'deploy' && job.retry && !isOwed ? asRetry(fresh, job.retry, state) : fresh;
   if (pressed && job.kind === 'confirm') next.confirmedPrunes = Object.values(state.pruneRequest!.digests);
   // The old run is forgotten only once its check is closed, and the new check opens only once it is recorded.
   if (run) await supersede(context, run, current);
@@ -77,7 +76,7 @@ async function acceptsPress(
 
 async function deployUntilPause(
   context: TargetContext,
-  state: TargetState,
+  before: TargetState,
   run: TargetRun,
   resumed: boolean,
 ): Promise<void> {
@@ -88,33 +87,29 @@ async function deployUntilPause(
   }
   const trigger = triggerOf(run, resumed);
   log.info('deploying', { trigger, part: run.continuations + 1 });
-  const show = async (report: Report): Promise<void> => {
+  const progress = new ProgressOnCheck(async (report) => {
     if (run.check) run.check = await showProgress(context, run.check, report);
-  };
-  const where = `To cluster ${target.cluster}.`;
-  const opening = resumed ? Promise.resolve() : show(notice(undefined, 'Deploying', where));
+  }, run.continuations === 0);
+  // Most retries end at their dry runs, and the check should not leave red for those.
+  if (!resumed && !run.retry) progress.show(notice(undefined, 'Deploying', `To cluster ${target.cluster}.`));
   const audience = audienceOf(context, run.commit);
-  let latest: Progress | undefined;
-  const working = runEngine(context, run, trigger, (progress) => (latest = progress));
-  const result = await ifSlow(working, SLOW_MS, async () => {
-    await opening;
-    if (latest && run.continuations === 0)
-      await show(notice(undefined, 'Deploying', `${latest.app}: ${latest.message}`));
-  }).finally(() => opening);
+  const { state, result, others } = await runEngine(context, before, run, trigger, progress).finally(() =>
+    progress.stop(),
+  );
 
-  if (result.verdict !== 'pending') {
-    return context.writeState(await reportOutcome(context, state, run, result, await audience));
+  if (!others.arePending && result.verdict !== 'pending') {
+    return context.writeState(await reportOutcome(context, state, run, result, await audience, others.look));
   }
   const continuations = run.continuations + 1;
+  const apps = [...result.apps, ...others.worked];
   // A git host may allow only 500 writes an hour, so news of a long deploy comes ever less often.
   if (Number.isInteger(Math.log2(continuations)) && result.apps.length > 1) {
     const facts = { ...(await audience), cluster: target.cluster, durationMs: Date.now() - run.startedAt };
-    await show(deployReport(result, facts));
+    progress.show(deployReport({ ...result, verdict: 'pending' }, { ...facts, alarms: progress.alarms }));
+    await progress.stop();
   }
-  const begun = result.apps
-    .filter((app) => run.begun?.includes(app.app) || hasBegun(app))
-    .map(({ app }) => app);
-  const finished = toRemember(result.apps);
+  const begun = apps.filter((app) => run.begun?.includes(app.app) || hasBegun(app)).map(({ app }) => app);
+  const finished = toRemember(apps);
   await context.writeState(pauseRun(state, run, { finished, begun }));
   await enqueue(context.clients, {
     kind: 'deploy',
@@ -134,20 +129,4 @@ function triggerOf({ rerun, confirmedPrunes }: TargetRun, resumed: boolean): Sou
 /** An app that paused before it had its lock has no release in its result. */
 function hasBegun({ outcome, release }: AppResult): boolean {
   return outcome === 'pending' ? release !== undefined : outcome !== 'blocked';
-}
-
-async function runEngine(
-  context: TargetContext,
-  run: TargetRun,
-  trigger: SourceRequest['trigger'],
-  onProgress: (progress: Progress) => void,
-): Promise<SourceResult> {
-  const { revision, actor, begun, confirmedPrunes } = run;
-  const [session, source] = await Promise.all([context.session(), context.source.files(revision)]);
-  const { path, name: defaultApp } = context.target;
-  const request = { source, path, revision, trigger, access: context.access(), defaultApp };
-  const result = await withPause(context, revision, (pause) =>
-    deploySource({ ...session, actor, pause, onProgress }, { ...request, begun, confirmedPrunes }),
-  );
-  return withEarlierResults(result, run.finished);
 }

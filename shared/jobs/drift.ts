@@ -15,6 +15,7 @@ import { readHead } from './head.ts';
 import type { DriftJob } from './job.ts';
 import { reportNewPins } from './pins.ts';
 import { audienceOf, decline, permits } from './publish.ts';
+import { retryIfDue } from './retry.ts';
 
 interface DriftState {
   shown?: Shown;
@@ -28,7 +29,7 @@ interface DriftState {
   resumed?: string[];
 }
 
-/** The schedule's work: deploy what an event should have, and compare the cluster with what is deployed. */
+/** The schedule's work: deploy what an event should have, retry what failed, and compare the cluster with what is deployed. */
 export async function watchTarget(context: TargetContext): Promise<void> {
   const [session, state] = await Promise.all([context.session(), context.readState()]);
   context.log.appendPersistentKeys({ revision: state.last?.revision });
@@ -52,7 +53,12 @@ export async function watchTarget(context: TargetContext): Promise<void> {
     const problems = apps.flatMap((app) => app.problems);
     if (problems.length > 0) throw new Failure(problems);
   };
-  await settleAll([deployIfOwed(context, state), reportNewPins(context, state), scan()]);
+  await settleAll([
+    deployIfOwed(context, state),
+    reportNewPins(context, state),
+    retryIfDue(context, state),
+    scan(),
+  ]);
 }
 
 /** Heal or Re-run on a drift check. */

@@ -27,6 +27,8 @@ export interface DeployJob extends Envelope {
   commit?: Commit;
   /** Deploy although this revision has had its turn. */
   again?: true;
+  /** Try these failed apps again, although this revision has had its turn. */
+  retry?: string[];
 }
 
 export interface RerunJob extends Press {
@@ -84,7 +86,8 @@ export interface MessageJob extends Envelope {
 
 export type Job = DeployingJob | RollbackJob | DriftJob | PlanJob | ReportJob;
 
-export type CheckKind = 'plan' | 'drift' | 'cleanup' | 'prune' | 'rollback' | 'heal' | 'confirm' | 're-run';
+export type CheckKind =
+  'plan' | 'health' | 'drift' | 'cleanup' | 'prune' | 'rollback' | 'heal' | 'confirm' | 're-run';
 
 export function checkName(target: string, kind?: CheckKind): string {
   return `pilotboat / ${target}${kind ? ` / ${kind}` : ''}`;

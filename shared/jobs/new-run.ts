@@ -1,4 +1,4 @@
-import type { Head, TargetRun } from '../store/target-state.ts';
+import type { Head, TargetRun, TargetState } from '../store/target-state.ts';
 import { NOBODY, type TargetContext } from './context.ts';
 import type { DeployingJob } from './job.ts';
 import { checkOn } from './publish.ts';
@@ -19,4 +19,10 @@ export function newRun(context: TargetContext, head: Head, job: DeployingJob): T
     continuations: 0,
     finished: [],
   };
+}
+
+/** The run as a retry of these apps, at the revision that has had the last run. */
+export function asRetry(run: TargetRun, retry: string[], { last }: TargetState): TargetRun {
+  const isInCheck = retry.some((app) => last?.apps?.includes(app));
+  return isInCheck ? { ...run, retry } : { ...run, retry, aside: true, check: undefined };
 }

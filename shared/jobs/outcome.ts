@@ -4,6 +4,7 @@ import { confirmationRequest } from '../plan/large-prune.ts';
 import type { Deployment } from '../providers/git-host.ts';
 import type { RevisionOutcome } from '../providers/source-provider.ts';
 import { deployReport, notice } from '../report/check/deploy.ts';
+import { healthReport, healthWarnings, type OtherApp } from '../report/check/health.ts';
 import { waitingPrunesOf } from '../report/check/prune.ts';
 import type { Audience } from '../report/report.ts';
 import {
@@ -16,7 +17,7 @@ import {
 import { announceDeploy } from './announce.ts';
 import type { TargetContext } from './context.ts';
 import { reportPrunes } from './prune.ts';
-import { publish } from './publish.ts';
+import { checkOn, publish } from './publish.ts';
 
 export function failedWith(problems: Problem[], apps: AppResult[] = []): SourceResult {
   return { verdict: 'failed', apps, problems, warnings: [] };
@@ -29,23 +30,26 @@ export async function reportOutcome(
   run: TargetRun,
   result: SourceResult,
   audience: Audience,
+  lookAtOthers: () => Promise<OtherApp[] | undefined> = async () => undefined,
 ): Promise<TargetState> {
   const { target, log } = context;
-  const { key, revision, commit, check } = run;
+  const { revision, commit, check } = run;
   const status = result.verdict as Exclude<SourceResult['verdict'], 'pending'>;
   const [succeeded, failed] = [status === 'succeeded', status === 'failed'];
   const durationMs = Date.now() - run.startedAt;
-  const point = rollbackPointOf(key, result);
+  const point = rollbackPointOf(state, run, result);
   const report = deployReport(result, {
     ...audience,
     cluster: target.cluster,
     durationMs,
     rerunBy: run.rerun && run.actor,
-    canRollBack: point.apps.length > 0,
+    isRetry: run.retry !== undefined,
+    rollsBack: point.apps,
   });
   const tookEffect = result.apps.some(isNewlyRunning);
+  const isRepeat = run.aside || (run.retry !== undefined && failed && !tookEffect);
   // In a monorepo most commits leave a target as it is, and each deployment costs two of the git host's rate-limited writes.
-  const isNews = failed || tookEffect || (succeeded && !state.last?.succeeded);
+  const isNews = !isRepeat && (failed || tookEffect || (succeeded && !state.last?.succeeded));
   const deployment: Deployment | undefined =
     commit && isNews
       ? {
@@ -56,19 +60,33 @@ export async function reportOutcome(
         }
       : undefined;
 
-  // An uploader has no second check to look at, so a prune that waits is in the upload's own status.
+  // The other apps come second, so that however many there are, they do not delay the commit's own check.
+  if (check) await publish(context, check, report, deployment);
+  const others = await lookAtOthers();
+  const hadHealthCheck = state.last?.revision === revision && state.last.hasHealthCheck;
+  const health =
+    others && (others.length > 0 || hadHealthCheck) ? healthReport(others, target.cluster) : undefined;
+
+  // An uploader has no second check to look at, so a prune that waits and other apps that fail are in the upload's own status.
   const requests = waitingPrunesOf(result.apps).map((prune) => confirmationRequest(prune.app, prune));
   const [pruneRequest] = await Promise.all([
-    reportPrunes(context, run, result, state.pruneRequest),
-    check && publish(context, check, report, deployment),
+    reportPrunes(context, run, { ...result, apps: [...result.apps, ...(others ?? [])] }, state.pruneRequest),
+    commit && health && publish(context, checkOn(context, commit, 'health', run.key), health),
     tellUploader(
       context,
       run,
       { status: succeeded && requests.length > 0 ? 'held' : status, summary: report.title },
-      { ...result, problems: [...result.problems, ...requests] },
+      {
+        ...result,
+        problems: [...result.problems, ...requests],
+        warnings: [...result.warnings, ...healthWarnings(others ?? [])],
+      },
     ),
-    announceDeploy(context, run, result, report),
+    run.aside
+      ? announceMended(context, run, others ?? [])
+      : !isRepeat && announceDeploy(context, run, result, report),
     failed &&
+      !isRepeat &&
       context.clients
         .notify({ kind: 'deploy', subject: target.name, revision, report })
         .catch((error: unknown) => log.error('cannot notify the topic', { cause: messageOf(error) })),
@@ -76,7 +94,7 @@ export async function reportOutcome(
   log[failed ? 'warn' : 'info']('the deploy has ended', { status, summary: report.title, durationMs });
   context.clients.emit(
     { target: target.name },
-    { Deploys: 1, FailedDeploys: Number(failed), DeployDuration: durationMs },
+    { Deploys: 1, FailedDeploys: Number(failed && !isRepeat), DeployDuration: durationMs },
   );
   const apps = result.apps.map(({ app }) => app);
   return endRun(state, target, run, {
@@ -85,7 +103,16 @@ export async function reportOutcome(
     apps,
     rollbackPoint: point,
     pruneRequest,
+    hasHealthCheck: health !== undefined || hadHealthCheck || undefined,
   });
+}
+
+/** A retry that has no check of its own is news only if it succeeded. */
+async function announceMended(context: TargetContext, run: TargetRun, others: AppResult[]): Promise<void> {
+  const apps = others.filter(({ app, outcome }) => run.retry?.includes(app) && outcome === 'healthy');
+  if (apps.length === 0) return;
+  const report = notice('success', 'Deployed by a retry', '');
+  await announceDeploy(context, run, { verdict: 'succeeded', apps, problems: [], warnings: [] }, report);
 }
 
 export async function supersede(context: TargetContext, run: TargetRun, by: Head): Promise<void> {
@@ -116,16 +143,26 @@ async function tellUploader(
   });
 }
 
-function rollbackPointOf(key: string, { apps }: SourceResult): RollbackPoint {
+/** The apps that the revision changed and that now run it, be it through this run or an earlier one. */
+function rollbackPointOf(
+  { last, rollbackPoints }: TargetState,
+  { key, revision, selection }: TargetRun,
+  { apps }: SourceResult,
+): RollbackPoint {
+  const earlier = rollbackPoints.find((point) => last?.revision === revision && point.key === last.key);
+  const wasOffered = ({ app, release }: AppResult): boolean =>
+    earlier?.apps.some((one) => one.app === app && one.from === release) ?? false;
   return {
     key,
     apps: apps
-      .filter(isNewlyRunning)
+      .filter(
+        (app) => wasOffered(app) || (isNewlyRunning(app) && (selection?.changed.includes(app.app) ?? true)),
+      )
       .flatMap(({ app, release: from, previousRelease: to }) => (from && to ? { app, from, to } : [])),
   };
 }
 
-function isNewlyRunning({ outcome, changes }: AppResult): boolean {
+export function isNewlyRunning({ outcome, changes }: AppResult): boolean {
   return (
     outcome === 'unhealthy' || (outcome === 'healthy' && changes.some(({ action }) => action !== 'keep'))
   );

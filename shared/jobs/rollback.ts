@@ -6,7 +6,7 @@ import { resultOf } from '../ops/result.ts';
 import { rollbackApp } from '../ops/rollback.ts';
 import type { Session } from '../ops/types.ts';
 import type { Deployment } from '../providers/git-host.ts';
-import { notice, ROLL_BACK, rollbackReport } from '../report/check/deploy.ts';
+import { notice, rollbackReport, withRollBack } from '../report/check/deploy.ts';
 import { readRecord } from '../store/record-file.ts';
 import { advanceRollback, endRollback, type Check, type RollbackPoint } from '../store/target-state.ts';
 import { announceRollback } from './announce.ts';
@@ -94,11 +94,7 @@ async function markRolledBack(
   const report = notice(conclusion, `Rolled back by ${by}`, more);
   // The commit's own changes, to other apps, can still be rolled back.
   const point = points.find(({ key }) => key === before?.key);
-  await publish(
-    context,
-    { ...check, key: point?.key ?? check.key },
-    { ...report, buttons: point && [ROLL_BACK] },
-  );
+  await publish(context, { ...check, key: point?.key ?? check.key }, withRollBack(report, point?.apps ?? []));
 }
 
 function restore(

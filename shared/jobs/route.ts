@@ -8,6 +8,7 @@ import { asideName, checkName, planOfKey, type CheckKind, type Job } from './job
 const BUTTONS: [check: CheckKind | undefined, button: string, job: Extract<Job, { by: string }>['kind']][] = [
   [undefined, 'rerun', 'rerun'],
   [undefined, 'rollback', 'rollback'],
+  ['health', 'rerun', 'rerun'],
   ['drift', 'rerun', 'scan'],
   ['drift', 'heal', 'heal'],
   ['prune', 'confirm', 'confirm'],

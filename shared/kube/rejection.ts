@@ -33,12 +33,15 @@ export function lacksPermission(error: unknown): error is ApiError {
 /** The server's refusal of an object, as one problem for each field, at that field's line. */
 export function rejectionOf(manifest: Manifest, error: unknown, step: Step): Problem[] {
   const remedy = lacksPermission(error) ? NEEDS_RBAC : undefined;
+  // A denial that the dry run did not show would only be written and undone again.
+  const mendable =
+    (error instanceof ApiError && !isInvalid(error) && (step === 'plan' || !isDenial(error))) || undefined;
   return causesOf(error).map(({ field, message }) => {
     const text = isSensitive(manifest) ? withoutValues(manifest, message) : message;
     const cause = [field, text.replace(DUMPED_VALUE, '').slice(0, LONGEST_CAUSE)].filter(Boolean).join(': ');
     return problemAt(
       manifest,
-      { step, cause, remedy },
+      { step, cause, remedy, mendable },
       field ? pathIn(manifest.body, field).path : undefined,
     );
   });

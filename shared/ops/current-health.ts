@@ -1,19 +1,61 @@
+import pLimit from 'p-limit';
 import type { Problem } from '../core/problem.ts';
 import { idOf, refOf } from '../core/ref.ts';
 import type { Unverified } from '../core/result.ts';
 import { Scrubber } from '../core/scrub.ts';
 import { unverifiedIn } from '../health/unverified.ts';
-import { inventoryOf } from '../store/inventory.ts';
+import { inventoryOf, type InventoryEntry } from '../store/inventory.ts';
 import { currentRelease, readRelease } from '../store/releases.ts';
 import type { AppRecord } from '../store/types.ts';
 import { learnSecrets } from './prepare.ts';
+import { expectedProblems } from './result.ts';
 import type { Session } from './types.ts';
 
+/** For up to this many apps, a look at each costs about as much as lists for all. */
+const FEW_APPS = 3;
+const APPS_AT_ONCE = 16;
+
+export interface CurrentHealth {
+  problems: Problem[];
+  unverified: Unverified[];
+}
+
+/** The same as `currentHealth` for each of many apps, by name. A read that is refused is that app's problem. */
+export async function currentHealthOfAll(
+  session: Session,
+  records: AppRecord[],
+): Promise<Map<string, CurrentHealth>> {
+  const healthy = records.length > FEW_APPS ? await survey(session, records) : undefined;
+  const healthOf = async (record: AppRecord): Promise<CurrentHealth> =>
+    healthy?.has(record.app)
+      ? { problems: [], unverified: unverifiedIn(record.objects) }
+      : currentHealth(session, record).catch((error: unknown) => ({
+          problems: expectedProblems(error),
+          unverified: [],
+        }));
+  return new Map(
+    await pLimit(APPS_AT_ONCE).map(records, async (record) => [record.app, await healthOf(record)] as const),
+  );
+}
+
+async function survey({ cluster }: Session, records: AppRecord[]): Promise<Set<string>> {
+  const { plainlyHealthy } = await import('../health/survey.ts');
+  return plainlyHealthy(
+    cluster,
+    records.map(({ app, objects, settings }) => ({
+      app,
+      objects: objects.filter(isJudged),
+      rules: settings.health,
+    })),
+  );
+}
+
+function isJudged({ hook, shared, finished }: InventoryEntry): boolean {
+  return !hook && !shared && !finished;
+}
+
 /** The health of an app's current release at this moment. It waits for nothing. */
-export async function currentHealth(
-  { cluster, system }: Session,
-  record: AppRecord,
-): Promise<{ problems: Problem[]; unverified: Unverified[] }> {
+export async function currentHealth({ cluster, system }: Session, record: AppRecord): Promise<CurrentHealth> {
   const current = currentRelease(record);
   if (!current) return { problems: [], unverified: [] };
   const [release, { waitForHealth }] = await Promise.all([
@@ -23,7 +65,7 @@ export async function currentHealth(
   const inventory = inventoryOf(record);
   const subjects = release.manifests.flatMap(({ body, origin }) => {
     const entry = inventory.get(idOf(refOf(body)));
-    return !entry || entry.hook || entry.shared || entry.finished ? [] : [{ ref: refOf(body), origin, body }];
+    return entry && isJudged(entry) ? [{ ref: refOf(body), origin, body }] : [];
   });
   const result = await waitForHealth(cluster, subjects, {
     app: record.app,

@@ -1,6 +1,7 @@
 import { timed, Unhealthy, type AppRun } from '../apply/run.ts';
 import { Failure } from '../core/problem.ts';
 import type { AppResult, Outcome } from '../core/result.ts';
+import { DEPLOY, RETRY } from '../plan/policy.ts';
 import { ensureHashKey } from '../store/key.ts';
 import { currentRelease, lastGoodRelease } from '../store/releases.ts';
 import { skipDeploy } from '../store/transitions.ts';
@@ -17,7 +18,8 @@ import { withFlags, type AppJob } from './source-apps.ts';
 export function deployApp(job: AppJob, noWait: boolean | undefined): Promise<AppResult> {
   const { session, request, sourceApps } = job;
   const app = withFlags(job);
-  const lock = { name: app.name, app, siblings: sourceApps.siblings.of(app, false) };
+  const policy = request.trigger === 'retry' ? RETRY : DEPLOY;
+  const lock = { name: app.name, app, policy, siblings: sourceApps.siblings.of(app, false) };
   return withLock(session, lock, async (run) => {
     const { record, result } = run;
     const skipped = await whySkipped(job, record.state);

@@ -1,23 +1,32 @@
-import pLimit from 'p-limit';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { App } from '../config/app.ts';
+import { memoized } from '../core/memoized.ts';
 import type { AppResult, SourceResult } from '../core/result.ts';
 import { readRecord } from '../store/record-file.ts';
+import type { Selection } from '../store/target-state.ts';
 import type { AppRecord } from '../store/types.ts';
+import { currentHealthOfAll } from './current-health.ts';
 import { pinnedDependency } from './dependencies.ts';
 import { deployApp } from './deploy-app.ts';
 import { expectedProblems, isFailure, resultOf } from './result.ts';
+import { everyApp } from './selection.ts';
 import { skip } from './skip.ts';
-import { loadSourceApps, type SourceApps } from './source-apps.ts';
-import type { Session, SourceRequest } from './types.ts';
+import { loadSourceApps, type AppJob, type SourceApps, type SourceJob } from './source-apps.ts';
+import { standingResults } from './standing-results.ts';
+import type { Progress, Session, SourceRequest } from './types.ts';
 
-/** Most of them are waiting for pods, on a few watches each. The connection bounds their requests. */
+/** How many apps are rendered, planned and written at once. Those that wait do not count. */
 const APPS_AT_ONCE = 48;
 
 /**
- * Deploys the apps of a source, each after those it depends on. Failures are in the result. It throws only
- * what trying again could mend, and trying again is always safe.
+ * Deploys the apps of a source that `select` chooses, each after those it depends on. Failures are in the result.
+ * It throws only what trying again could mend, and trying again is always safe.
  */
-export async function deploySource(session: Session, request: SourceRequest): Promise<SourceResult> {
+export async function deploySource(
+  session: Session,
+  request: SourceRequest,
+  select: (job: SourceJob) => Selection | Promise<Selection> = everyApp,
+): Promise<SourceResult> {
   session.cluster.discover().catch(() => undefined);
   let sourceApps: SourceApps;
   try {
@@ -25,6 +34,35 @@ export async function deploySource(session: Session, request: SourceRequest): Pr
   } catch (error) {
     return { verdict: 'failed', apps: [], problems: expectedProblems(error), warnings: [] };
   }
+  const job = { session, request, sourceApps };
+  const apps = await deploySelected(job, await select(job));
+  return { verdict: verdictOn(apps), apps, problems: [], warnings: sourceApps.warnings };
+}
+
+/** Gives a result for each app that the run works on or speaks for. */
+async function deploySelected(sourceJob: SourceJob, selection: Selection): Promise<AppResult[]> {
+  const { session, request, sourceApps } = sourceJob;
+  const worked = new Set([...selection.deploy, ...selection.retry]);
+  const selected = sourceApps.apps.filter(
+    ({ name }) => worked.has(name) || selection.spokenFor.includes(name),
+  );
+  const leftAlone = memoized(String, () => {
+    const needed = new Set(selected.flatMap((app) => [app, ...sourceApps.siblings.dependenciesOf(app)]));
+    return standingResults(
+      sourceJob,
+      [...needed].filter(({ name }) => !worked.has(name)),
+    );
+  });
+  const healthOfSettled = memoized(String, async () => {
+    const settled = await Promise.all(
+      selected.map(async (app) =>
+        worked.has(app.name) && (await sourceApps.settled.has(app))
+          ? [sourceApps.records.get(app.name)!]
+          : [],
+      ),
+    );
+    return currentHealthOfAll(session, settled.flat());
+  });
 
   const limit = pLimit(APPS_AT_ONCE);
   const byName = new Map(sourceApps.apps.map((app) => [app.name, app]));
@@ -40,9 +78,10 @@ export async function deploySource(session: Session, request: SourceRequest): Pr
       ? sourceApps.apps.filter((other) => other.delete && other.dependsOn.includes(app.name))
       : sourceApps.siblings.dependenciesOf(app).filter(({ name }) => byName.has(name));
   const deploy = async (app: App): Promise<AppResult> => {
-    const trigger = request.begun?.includes(app.name) ? 'continue' : request.trigger;
-    const job = { session, request: { ...request, trigger }, sourceApps, app };
-    const skipped = await skip(job);
+    if (!worked.has(app.name)) return (await leftAlone()).get(app.name) ?? resultOf(app.name, 'held');
+    const trigger = triggerFor(app, request, selection);
+    const job = { ...sourceJob, request: { ...request, trigger }, app };
+    const skipped = await skip(job, async () => (await healthOfSettled()).get(app.name));
     if (skipped) return skipped;
     const prior = await Promise.all(priorTo(app).map(resultFor));
     const failed = prior.find(({ outcome }) => isFailure(outcome));
@@ -54,20 +93,43 @@ export async function deploySource(session: Session, request: SourceRequest): Pr
       records.set(name, await readRecord(session.system, name));
     const pinned = await pinnedDependency(job, records);
     if (pinned) return resultOf(app.name, 'blocked', { problems: [pinned] });
-    return limit(() =>
+    return inTurn(limit, job, (turn) =>
       session.pause?.aborted || prior.some(({ outcome }) => outcome === 'pending')
         ? resultOf(app.name, 'pending')
-        : deployApp(job, request.noWait && !depended.has(app.name)),
+        : deployApp(turn, request.noWait && !depended.has(app.name)),
     );
   };
 
   // Nothing may still be running, and holding a lock, when an error is thrown.
-  await Promise.allSettled(sourceApps.apps.map(resultFor));
-  const apps = await Promise.all(sourceApps.apps.map(resultFor));
-  return { verdict: verdictOn(apps), apps, problems: [], warnings: sourceApps.warnings };
+  await Promise.allSettled(selected.map(resultFor));
+  return Promise.all(selected.map(resultFor));
 }
 
-function verdictOn(apps: AppResult[]): SourceResult['verdict'] {
+function triggerFor(
+  { name }: App,
+  { begun, trigger }: SourceRequest,
+  { retry }: Selection,
+): SourceRequest['trigger'] {
+  if (begun?.includes(name)) return 'continue';
+  return retry.includes(name) ? 'retry' : trigger;
+}
+
+/** Starts an app's work in its turn, and passes the turn on as soon as the app waits, so that it holds back no other. */
+function inTurn(
+  limit: LimitFunction,
+  job: AppJob,
+  work: (job: AppJob) => Promise<AppResult> | AppResult,
+): Promise<AppResult> {
+  const passOn = Promise.withResolvers<void>();
+  const onProgress = (progress: Progress): void => {
+    if (['wait', 'hook', 'lock'].includes(progress.step)) passOn.resolve();
+    job.session.onProgress?.(progress);
+  };
+  const turn = new Promise<void>((start) => void limit(() => (start(), passOn.promise)));
+  return turn.then(() => work({ ...job, session: { ...job.session, onProgress } })).finally(passOn.resolve);
+}
+
+export function verdictOn(apps: AppResult[]): SourceResult['verdict'] {
   const outcomes = apps.map(({ outcome }) => outcome);
   if (outcomes.includes('pending')) return 'pending';
   if (outcomes.some(isFailure)) return 'failed';

@@ -100,10 +100,10 @@ async function openRun(
     ...{ context, cluster, system, record, inventory, result, actor: session.actor },
     pause: AbortSignal.any(reasons.filter((signal) => signal !== undefined)),
     timeoutMs: request.timeoutMs ?? settings.timeoutMs,
-    progress: (step, message) => {
+    progress: (step, message, alarm) => {
       // Only waits quote the cluster. The other steps name objects, and are too many to scrub each.
       const text = step === 'wait' || step === 'hook' ? context.scrubber.text(message) : message;
-      session.onProgress?.({ app: app.name, step, message: text });
+      session.onProgress?.({ app: app.name, step, message: text, alarm });
     },
   };
 }

@@ -25,11 +25,15 @@ export interface SourceApps {
   settled: Settled;
 }
 
-/** One app of a source, to deploy or to plan. */
-export interface AppJob {
+/** A source, to deploy or to plan. */
+export interface SourceJob {
   session: Session;
   request: SourceRequest;
   sourceApps: SourceApps;
+}
+
+/** One of its apps. */
+export interface AppJob extends SourceJob {
   app: App;
 }
 

@@ -10,6 +10,8 @@ export interface Progress {
   step: Step;
   /** Plain text, such as `waiting for Deployment shop/web: 1 of 3 replicas are available`. */
   message: string;
+  /** It names a crash or a pull failure, which people should hear of at once. */
+  alarm?: true;
 }
 
 /** Who acts on which cluster, within what bounds. Every operation of the engine takes one. */
@@ -36,9 +38,10 @@ export interface SourceRequest extends AppsRequest {
   /**
    * `push`: skip apps that are suspended or pinned, or whose inputs have not changed. `continue`: the same, as the
    * continuation of a push, which does not try again what failed at this revision. `rerun`: a person asked, so
-   * check every app and lift a rollback's pin.
+   * check every app and lift a rollback's pin. `retry`: like `push`, for an app that failed and has not changed,
+   * which is written only once all its dry runs pass.
    */
-  trigger: 'push' | 'continue' | 'rerun';
+  trigger: 'push' | 'continue' | 'rerun' | 'retry';
   /** Apps that an earlier part of the run has begun. For them the trigger is `continue`. */
   begun?: string[];
   /** The digests of the large prunes that may go ahead, besides each app's `confirmPrune`. */

@@ -6,6 +6,8 @@ import type { Desired, PlanContext } from './types.ts';
 /** Whether a dry run's refusal means that the real write would be refused too. */
 export function isFinal(context: PlanContext, desired: Desired, error: ApiError): boolean {
   if (context.dependsOnWrites?.(desired)) return false;
+  // A 404 is about a kind or a namespace that the deploy makes first.
+  if (context.policy.needsDryRuns && error.status !== 404) return true;
   return isInvalid(error) || lacksPermission(error) || isDenial(error);
 }
 

@@ -48,7 +48,9 @@ export async function checkNamespaces(
     } else if (!namesIn((await siblings?.upstream?.()) ?? []).has(name)) {
       const cause = `the namespace ${name} ${live ? 'is terminating' : 'does not exist'}`;
       const remedy = `Add a manifest for it. Only the app's own namespace, ${app.namespace}, is created unasked.`;
-      homes.problems.push(problemAt(first, { step: 'plan', cause, remedy }, ['metadata', 'namespace']));
+      homes.problems.push(
+        problemAt(first, { step: 'plan', cause, remedy, mendable: true }, ['metadata', 'namespace']),
+      );
     }
   };
   const byNamespace = Map.groupBy(creations, (desired) => desired.ref.namespace);

@@ -51,7 +51,7 @@ export async function place(context: PlanContext, manifests: Manifest[]): Promis
       const { body } = manifest;
       const problem = ownKinds.has(groupKind(refOf(body)))
         ? unservedByApp(body)
-        : unknownKind(body, discovery);
+        : { ...unknownKind(body, discovery), mendable: true as const };
       problems.push(problemAt(manifest, problem, ['kind']));
       continue;
     }

@@ -8,6 +8,8 @@ export interface Policy {
   removesAdditions: boolean;
   /** Every write is tried as a dry run, and what the server could not try is reported. */
   triesEverything: boolean;
+  /** Any refusal of a dry run stops the deploy, even one that its own earlier writes might lift. */
+  needsDryRuns: boolean;
   /** The code is unmerged, so it must not learn whether it guessed a Secret's value. */
   hidesSecrets: boolean;
 }
@@ -17,8 +19,10 @@ export const DEPLOY: Policy = {
   goesBack: false,
   removesAdditions: false,
   triesEverything: false,
+  needsDryRuns: false,
   hidesSecrets: false,
 };
+export const RETRY: Policy = { ...DEPLOY, triesEverything: true, needsDryRuns: true };
 export const PREVIEW: Policy = { ...DEPLOY, triesEverything: true };
 export const REVIEW: Policy = { ...PREVIEW, hidesSecrets: true };
 export const ROLLBACK: Policy = { ...DEPLOY, fromGit: false, goesBack: true };

@@ -3,6 +3,7 @@ import { hashOf } from '../core/hash.ts';
 import type { AppResult } from '../core/result.ts';
 import type { Cluster } from '../kube/cluster.ts';
 import { readState, writeState } from './state.ts';
+import type { Fingerprint } from './types.ts';
 
 // What a target's jobs remember between runs. Only jobs in the target's own queue group write it, one at a time.
 
@@ -35,6 +36,29 @@ export interface Check extends Commit {
   mayExist?: true;
 }
 
+/** Which apps a run deals with, and how. ops/selection.ts chooses. */
+export interface Selection {
+  /** What Roll back may act on: the apps that the revision changed or, if none, those whose rollouts it took over. */
+  changed: string[];
+  /** The apps that its check speaks for. The health check has the others. */
+  spokenFor: string[];
+  /** The apps that it deploys if they need it. */
+  deploy: string[];
+  /** The failed apps that it tries again although nobody asked. They are written only once all dry runs pass. */
+  retry: string[];
+}
+
+/** An app that a run did not leave healthy. */
+export interface SeenApp {
+  app: string;
+  /** Its inputs then. A revision changes the app only if it changes these. */
+  source: Fingerprint;
+  /** The revision that it has been failing since. */
+  brokenBy?: string;
+  /** A retry wrote something and was undone, so there is no other until the app changes or someone asks. */
+  undone?: true;
+}
+
 /** A deploy of one revision, across its continuations. */
 export interface TargetRun extends Head {
   /** The delivery that started it, and the `key` of its check. */
@@ -42,6 +66,12 @@ export interface TargetRun extends Head {
   check?: Check;
   actor: string;
   rerun?: true;
+  /** The failed apps that a drift check queued it for. */
+  retry?: string[];
+  /** It retries only apps that the revision's own check does not speak for, and leaves that check as it is. */
+  aside?: true;
+  /** Stored before the first write, because the apps' records then no longer show what the revision changed. */
+  selection?: Selection;
   /** The digests of the large prunes that a press of Confirm lets go ahead. */
   confirmedPrunes?: string[];
   startedAt: number;
@@ -73,7 +103,18 @@ export interface PruneRequest {
 
 interface Remembered {
   /** The last run that ended. Absent after one that an outage cut short, so that it is tried again. */
-  last?: { key: string; revision: string; settings: string; succeeded: boolean; apps?: string[] };
+  last?: {
+    key: string;
+    revision: string;
+    settings: string;
+    succeeded: boolean;
+    /** The apps that its check speaks for. */
+    apps?: string[];
+    changed?: string[];
+    /** Its commit has a health check. */
+    hasHealthCheck?: true;
+  };
+  seen?: SeenApp[];
   /** The newest commit of which something is running. Drift and cleanup report there. */
   deployed?: Commit;
   /** Newest first. */
@@ -105,6 +146,14 @@ export function startRun(state: TargetState, run: TargetRun): TargetState {
   };
 }
 
+export function selectForRun(state: TargetState, run: TargetRun, selection: Selection): TargetState {
+  return startRun(state, { ...run, selection });
+}
+
+export function rememberApps(state: TargetState, seen: SeenApp[]): TargetState {
+  return { ...state, seen };
+}
+
 export function pauseRun(
   state: TargetState,
   run: TargetRun,
@@ -120,17 +169,29 @@ export interface RunEnd {
   apps: string[];
   rollbackPoint: RollbackPoint;
   pruneRequest?: PruneRequest;
+  hasHealthCheck?: true;
 }
 
 export function endRun(state: TargetState, target: Target, run: TargetRun, end: RunEnd): TargetState {
   const { key, revision, commit, uploadedAt } = run;
+  const { pruneRequest, hasHealthCheck } = end;
+  if (run.aside) return { ...state, phase: 'idle', run: undefined, pruneRequest };
   const added = end.rollbackPoint.apps.length > 0 ? [end.rollbackPoint] : [];
   return {
     phase: 'idle',
-    last: { key, revision, settings: hashOf(target), succeeded: end.succeeded, apps: end.apps },
+    last: {
+      key,
+      revision,
+      settings: hashOf(target),
+      succeeded: end.succeeded,
+      apps: end.apps,
+      changed: run.selection?.changed,
+      hasHealthCheck,
+    },
+    seen: state.seen,
     deployed: end.hadNoEffect ? (state.deployed ?? commit) : commit,
     rollbackPoints: [...added, ...state.rollbackPoints].slice(0, ROLLBACK_POINTS_KEPT),
-    pruneRequest: end.pruneRequest,
+    pruneRequest,
     upload: uploadedAt === undefined ? undefined : { revision, uploadedAt },
   };
 }

@@ -4,6 +4,8 @@ import type { Problem, Step } from '../../core/problem.ts';
 import { nameOf } from '../../core/ref.ts';
 import type { AppResult, Outcome, SourceResult } from '../../core/result.ts';
 import { countUnverified, describeUnverified } from '../../health/unverified.ts';
+import type { Progress } from '../../ops/types.ts';
+import type { RollbackPoint } from '../../store/target-state.ts';
 import type { Audience, Button, Report } from '../report.ts';
 import { changesOf, changeTable, diffs, imageList, totals } from './changes.ts';
 import { bullets, code, page, prose, table, title, type Section } from './markdown.ts';
@@ -15,17 +17,24 @@ export interface DeployFacts extends Audience {
   durationMs: number;
   /** Who pressed Re-run. */
   rerunBy?: string;
-  canRollBack?: boolean;
+  /** A drift check started it, to try a failure again. */
+  isRetry?: boolean;
+  rollsBack?: RollbackPoint['apps'];
+  /** For a deploy that goes on: the crashes and pull failures that it has seen. */
+  alarms?: Progress[];
 }
 
-export const ROLL_BACK: Button = {
+const ROLL_BACK: Button = {
   id: 'rollback',
   label: 'Roll back',
   description: 'Restore the release before this one',
 };
 
+export const RERUN_NOTE =
+  '**Re-run** deploys every app of this target again, runs failed hooks again, and lifts pins.';
+
 /** The worst come first. */
-const OUTCOMES: Record<Outcome, string> = {
+export const OUTCOMES: Record<Outcome, string> = {
   failed: '❌ failed',
   unhealthy: '❌ unhealthy',
   'rolled-back': '❌ rolled back',
@@ -57,19 +66,55 @@ export function deployReport(result: SourceResult, facts: DeployFacts): Report {
     conclusion: ({ succeeded: 'success', failed: 'failure', held: 'neutral', pending: undefined } as const)[
       verdict
     ],
-    title: title(deployTitle(result)),
+    title: title(facts.alarms?.length ? waitingReport(facts.alarms).title : deployTitle(result)),
     summary: page([
-      verdicts[verdict] + (facts.rerunBy ? ` Re-run by ${code(facts.rerunBy)}.` : ''),
+      verdicts[verdict] +
+        (facts.rerunBy ? ` Re-run by ${code(facts.rerunBy)}.` : '') +
+        (facts.isRetry ? ' This was an automatic retry.' : ''),
+      alarmSection(facts.alarms ?? []),
       problemSection('Problems', problems),
       imageList(changesOf(apps), facts),
       ...appSections(apps),
       problemSection('Warnings', warnings, 'warning'),
+      rollBackSection(facts.rollsBack ?? []),
+      (verdict === 'failed' || verdict === 'held') && RERUN_NOTE,
     ]),
     details: page([diffs(changes, 'done', facts), timingsOf(apps)]) || undefined,
     // A host adds remarks to those that it has, so only the last report has any.
     remarks: verdict === 'pending' ? [] : remarksOn(problems, warnings),
-    buttons: facts.canRollBack ? [ROLL_BACK] : [],
+    buttons: facts.rollsBack?.length ? [ROLL_BACK] : [],
   };
+}
+
+/** For a deploy that still waits, although pods crash or cannot start. */
+export function waitingReport(alarms: Progress[]): Report {
+  const more = alarms.length > 1 ? ` (${alarms.length} apps)` : '';
+  return {
+    title: title(`Waiting${more}: ${alarms[0]?.message}`),
+    summary: page([
+      '⏳ **Deploying.** Some pods do not come up. The deploy waits until its time-out, or until a fix is pushed.',
+      alarmSection(alarms),
+    ]),
+  };
+}
+
+function alarmSection(alarms: Progress[]): Section {
+  return bullets(
+    'Pods in trouble',
+    alarms.map(({ app, message }) => `${code(app)}: ${prose(message)}`),
+    'app',
+  );
+}
+
+/** Adds the Roll back button, and what it would do, if there is anything to roll back. */
+export function withRollBack(report: Report, apps: RollbackPoint['apps']): Report {
+  if (apps.length === 0) return report;
+  return { ...report, summary: page([report.summary, rollBackSection(apps)]), buttons: [ROLL_BACK] };
+}
+
+function rollBackSection(apps: RollbackPoint['apps']): Section {
+  const items = apps.map(({ app, from, to }) => `${code(app)}, from release ${from} to release ${to}`);
+  return bullets('Roll back acts on', items, 'app');
 }
 
 /** The verdict in one line of plain text. */
@@ -97,7 +142,7 @@ function deployTitle({ verdict, apps, problems }: SourceResult): string {
   return `${having('rolled-back').length > 0 ? 'Failed and rolled back' : 'Failed'}: ${cause}`;
 }
 
-function unverifiedSuffix(apps: AppResult[]): string {
+export function unverifiedSuffix(apps: AppResult[]): string {
   const unverified = apps.flatMap((app) => app.unverified ?? []);
   return unverified.length > 0 ? `; ${countUnverified(unverified)}` : '';
 }

@@ -50,6 +50,7 @@ export function driftReport(apps: AppDrift[], facts: DriftFacts): Report {
       `${SIGNS[conclusion]} **${prose(verdict)}** on cluster ${code(facts.cluster)}.${healable ? ADVICE : ''}`,
       problemSection('Problems', problems),
       bullets('Drifted', items(drifted), 'object'),
+      bullets('Heal acts on', healable ? apps.flatMap(healLine) : [], 'app'),
       bullets('Healed', items(healed), 'object'),
       problemSection('No longer healthy', unhealthy),
       bullets(
@@ -87,4 +88,11 @@ function valueOf({ hidden }: DriftedField, value: unknown): string {
 
 function timeOf(time: string): string {
   return time.replace(/T(\d\d:\d\d).*Z$/, ' $1 UTC');
+}
+
+function healLine({ app, release, objects, unhealable }: AppDrift): string[] {
+  const drifted = objects.filter(({ healed }) => !healed).length;
+  return drifted > 0 && !unhealable
+    ? [`${code(app)}: ${count(drifted, 'object')}, back to release ${release}`]
+    : [];
 }

@@ -18,6 +18,7 @@ const PAGE_BYTES = 65_000;
 const SECTION_FLOOR_BYTES = 6000;
 const CUT_NOTE_BYTES = 100;
 const LONGEST_TEXT = 2000;
+const LONGEST_TITLE = 140;
 const LONGEST_LINE = 300;
 const MOST_LINES = 60;
 
@@ -51,9 +52,12 @@ export function prose(text: string): string {
   );
 }
 
-/** A check's title, which is plain text. */
+/** A check's title, which is plain text. A long one is cut at a word. */
 export function title(text: string): string {
-  return clip(plain(text.replace(/\s+/g, ' ')).replaceAll('@', '@\u200b'), 140);
+  const line = plain(text.replace(/\s+/g, ' ')).replaceAll('@', '@\u200b');
+  if (line.length <= LONGEST_TITLE) return line;
+  const end = line.lastIndexOf(' ', LONGEST_TITLE - 1);
+  return end > 0 ? `${line.slice(0, end).replace(/[,;:.]$/, '')}…` : clip(line, LONGEST_TITLE);
 }
 
 export function codeBlock(lines: string[], language = 'text', most = MOST_LINES): string {

@@ -1,0 +1,59 @@
+import type { HealthRule } from '../config/app.ts';
+import { APP_LABEL } from '../core/names.ts';
+import { groupKind, idOf, refOf } from '../core/ref.ts';
+import type { ObjectRef } from '../core/types.ts';
+import type { Cluster } from '../kube/cluster.ts';
+import { ApiError, isTransient } from '../kube/errors.ts';
+import { byListGroup } from '../kube/list-groups.ts';
+import { hasHealth, healthOf } from './readiness.ts';
+import { rulesFor } from './rules.ts';
+
+export interface SurveyedApp {
+  app: string;
+  objects: ObjectRef[];
+  rules: HealthRule[];
+}
+
+/**
+ * The apps whose objects are all plainly healthy, by one list of each kind for all of them. Any other app needs a
+ * closer look, and may prove healthy too.
+ */
+export async function plainlyHealthy(cluster: Cluster, apps: SurveyedApp[]): Promise<Set<string>> {
+  const [discovery, known] = await Promise.all([
+    cluster.discover(),
+    rulesFor(
+      apps.flatMap(({ objects }) => objects),
+      [],
+    ),
+  ]);
+  const wanted = apps.flatMap(({ app, objects, rules }) =>
+    objects.flatMap((ref) => {
+      // An app's own rule is written for the version in its manifest, which only the release has.
+      const hasOwnRule = rules.some((rule) => groupKind(rule) === groupKind(ref));
+      return hasOwnRule || known.has(groupKind(ref)) || hasHealth(ref) ? [{ app, ref, hasOwnRule }] : [];
+    }),
+  );
+  const healthy = new Set<string>();
+  const list = async ([{ ref }]: [{ ref: ObjectRef }, ...unknown[]], namespace?: string): Promise<void> => {
+    const resource = discovery.find(ref);
+    if (!resource) return;
+    const rule = known.get(groupKind(ref));
+    try {
+      for await (const { items } of cluster.pages(resource, { namespace, labelSelector: APP_LABEL }))
+        for (const live of items)
+          if (healthOf(live, { rule }).state === 'healthy') healthy.add(idOf(refOf(live)));
+    } catch (error) {
+      // A list across the cluster that is forbidden is tried again in each namespace.
+      const isRetried =
+        error instanceof ApiError && error.status === 403 && resource.namespaced && !namespace;
+      if (isRetried || !(error instanceof ApiError) || isTransient(error)) throw error;
+    }
+  };
+  await byListGroup(
+    wanted.filter(({ hasOwnRule }) => !hasOwnRule),
+    ({ ref }) => ref,
+    list,
+  );
+  const doubtful = wanted.filter(({ ref, hasOwnRule }) => hasOwnRule || !healthy.has(idOf(ref)));
+  return new Set(apps.map(({ app }) => app)).difference(new Set(doubtful.map(({ app }) => app)));
+}
