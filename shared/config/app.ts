@@ -1,4 +1,5 @@
 import type { KustomizeSettings, PostRenderer } from './kustomize.ts';
+import type { OmitRule, ValuesIn } from './selection.ts';
 
 /** Fields that are someone else's to change: those at `paths`, those that `managers` own, or with both, those that are both. */
 export interface IgnoreRule {
@@ -57,6 +58,7 @@ export interface HelmSettings {
   values?: Record<string, unknown>;
   /** A chart from an HTTP, OCI or git repository, in place of one at the app's path. */
   chart?: { repository: string; name: string; version: string } | GitChart;
+  valuesIn?: ValuesIn;
   valuesFrom?: ValuesReference[];
   postRenderers?: PostRenderer[];
 }
@@ -72,7 +74,7 @@ export interface App {
   name: string;
   /** A folder or a single file, relative to the source's root. '' is the root. */
   path: string;
-  /** The paths of other apps that lie inside this one's. A plain folder leaves them out. */
+  /** What a plain folder leaves out: the paths that it excludes, and those of other apps inside it. */
   except?: string[];
   namespace: string;
   dependsOn: string[];
@@ -85,6 +87,8 @@ export interface App {
   delete?: boolean;
   /** The digest of the one large prune that may go ahead. */
   confirmPrune?: string;
+  prune?: boolean;
+  omit?: OmitRule[];
   helm?: HelmSettings;
   postBuild?: PostBuild;
   kustomize?: KustomizeSettings;

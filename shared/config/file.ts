@@ -5,7 +5,7 @@ import { Failure } from '../core/problem.ts';
 import { readLastWins } from '../core/yaml/read.ts';
 import { fileProblem, filesAt } from '../source/files.ts';
 import { leavesOut, mayHoldManifests } from '../source/layout.ts';
-import { ancestorsOf, childOf, parentOf, resolveIn } from '../source/paths.ts';
+import { ancestorsOf, childOf, isWithin, parentOf, resolveIn } from '../source/paths.ts';
 import type { Source } from '../source/source.ts';
 import { defaultSettings, type App } from './app.ts';
 import { faultsOf, settingName, type Fault } from './issues.ts';
@@ -54,7 +54,7 @@ async function hasSubfolders(source: Source, folder: string): Promise<boolean> {
 
 /**
  * A key with nothing after it, as when its items are commented out, counts as left out. But a blank `apps` is
- * no apps, and among a chart's values null removes a default, and a blank in an `adopt` or `ignore` rule must not widen it.
+ * no apps, and among a chart's values null removes a default, and a blank in an `adopt`, `ignore` or `omit` rule must not widen it.
  */
 function withoutBlanks(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutBlanks);
@@ -62,7 +62,9 @@ function withoutBlanks(value: unknown): unknown {
   return Object.fromEntries(
     Object.entries(value).flatMap(([key, item]) => {
       if (item === null) return key === 'apps' ? [[key, []]] : [];
-      return [[key, ['values', 'substitute', 'adopt', 'ignore'].includes(key) ? item : withoutBlanks(item)]];
+      return [
+        [key, ['values', 'substitute', 'adopt', 'ignore', 'omit'].includes(key) ? item : withoutBlanks(item)],
+      ];
     }),
   );
 }
@@ -91,7 +93,13 @@ async function settle(
       if (resolveIn(path ?? folder, values) === undefined)
         fault('must be a relative path that stays inside the source', 'helm', 'valuesFiles', at);
     });
-    return appOf(entry, path ?? folder, config);
+    const except = entry.exclude?.flatMap((excluded, at) => {
+      const inner = resolveIn(path ?? folder, excluded);
+      if (inner !== undefined && inner !== path && isWithin(path ?? folder, inner)) return inner;
+      fault("must be a path inside the app's folder", 'exclude', at);
+      return [];
+    });
+    return { ...appOf(entry, path ?? folder, config), ...(except && { except }) };
   });
   faults.push(...dependencyFaults(apps));
   markNested(apps);
@@ -99,7 +107,7 @@ async function settle(
 }
 
 function appOf(
-  { timeout, drift, adopt, health = [], ...entry }: AppEntry,
+  { timeout, drift, adopt, exclude, health = [], ...entry }: AppEntry,
   path: string,
   config: Config,
 ): App {

@@ -4,6 +4,7 @@ import { LIMITS } from '../core/limits.ts';
 import { described, optional } from './described.ts';
 import { label, text, textMap } from './fields.ts';
 import { kustomizeSchema, postRendererSchema } from './kustomize.ts';
+import { omitRuleSchema, valuesInSchema } from './selection.ts';
 
 const DURATION_RULE = 'must be a duration such as 90s, 5m or 1h30m';
 const GIT_RULE = 'must be an address that starts with https:// or http://';
@@ -81,6 +82,10 @@ const helm = z.strictObject({
     "A chart from an HTTP, OCI or git repository, in place of one at the app's path.",
     z.union([repositoryChart, gitChart], 'must have repository, name and version, or git'),
   ),
+  valuesIn: optional(
+    'A HelmRelease or Application of the source that holds the values. `values` wins over it.',
+    valuesInSchema,
+  ),
   valuesFrom: optional(
     'ConfigMaps and Secrets that hold values. They win over the files, and a later one wins.',
     z.array(valuesReference),
@@ -135,6 +140,9 @@ const app = z.strictObject({
     'Lets one large prune go ahead: the digest that the deploy or its plan printed.',
     z.string(DIGEST_RULE).check(z.regex(/^d[0-9a-f]{15}$/, DIGEST_RULE)),
   ),
+  prune: optional('false: no object of the app is ever pruned. Default: true.', z.boolean()),
+  omit: optional('Objects that are rendered, but are not part of the app.', z.array(omitRuleSchema)),
+  exclude: optional('Files and subfolders of a plain folder that are not read.', z.array(text)),
   helm: optional('How to render a chart.', helm),
   postBuild: optional('Substitute ${variables} after the build, as Flux does.', postBuild),
   kustomize: optional('Changes that Kustomize makes to whatever the path renders.', kustomizeSchema),

@@ -8,13 +8,17 @@ import type { Manifest } from '../core/types.ts';
 import { showing, showingFailure } from '../source/shown.ts';
 import { ciphertextIn } from './ciphertext.ts';
 import { build } from './folder.ts';
+import { selected } from './omit.ts';
 import { absorb, type Reading } from './reading.ts';
 import type { Rendered, RenderRequest } from './types.ts';
 
 /** The objects of one app, as its user wrote them. Throws every problem that was found. */
 export function renderApp(request: RenderRequest): Promise<Rendered> {
   return showingFailure(request.source, async () => {
-    const reading = await build(request);
+    const reading = request.app.helm?.valuesIn
+      ? await (await import('./helm/values-in.ts')).buildWithValuesIn(request, build)
+      : await build(request);
+    reading.manifests = selected(reading.manifests, request.app);
     refuseTooMany(reading, request);
     if (request.app.postBuild) await (await import('./substitute/index.ts')).substitute(reading, request);
     for (const manifest of reading.manifests) {

@@ -21,13 +21,14 @@ const SCHEMA = DUMP_SCHEMA.withTags(
   }),
 );
 
+const OPTIONS = { schema: SCHEMA, lineWidth: -1, noRefs: true, skipInvalid: true };
+
 /** One YAML document that every reader takes to mean the value. */
 export function writeYaml(value: unknown, quoteStyle: 'single' | 'double' = 'double'): string {
-  return dump(value, {
-    schema: SCHEMA,
-    lineWidth: -1,
-    noRefs: true,
-    quoteStyle,
-    skipInvalid: true,
-  });
+  return dump(value, { ...OPTIONS, quoteStyle });
+}
+
+/** The same in brackets, on one line. */
+export function writeFlowYaml(value: unknown): string {
+  return dump(value, { ...OPTIONS, quoteStyle: 'double', flowLevel: 0 }).trimEnd();
 }
