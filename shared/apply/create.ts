@@ -43,7 +43,7 @@ async function createOnce(
   } catch (error) {
     const live = hasStatus(error, 409) && (await cluster.get(desired.resource, desired.ref));
     if (!live) throw error;
-    if (desired.traits.shared) return {};
+    if (desired.traits.shared || (desired.fromCrds && ownerOf(live) !== context.app.name)) return {};
     // It may be our own write, if its answer was lost. It may as well be an object that the plan could not
     // see, one that was just restored, or a namespace that another app needed just now.
     const isOurs = await passes(anyOf(annotatedAs(context.app.name), annotatedAs(NO_APP)), live);

@@ -11,14 +11,16 @@ import { isServerVerdict } from '../kube/ssa/dry-run.ts';
 import { guarded } from '../kube/ssa/preconditions.ts';
 import { dataHeldBy } from '../plan/data.ts';
 import { deletesItself } from '../plan/decide.ts';
-import { nameOfRun, type HookRun } from '../plan/hooks.ts';
+import { keepsObject, nameOfRun, type HookRun } from '../plan/hooks.ts';
 import { isOwed } from '../plan/install-hooks.ts';
+import { isLate } from '../plan/late-kinds.ts';
 import { inOrder, rankOf, runsOnce } from '../plan/order.ts';
 import { ownerAnnotationFor } from '../plan/ownership-checks.ts';
 import { standingOf } from '../plan/ownership.ts';
 import type { Desired } from '../plan/types.ts';
 import { abandonHook, finishHook, startHook, startWait, unfinishedOf } from '../store/transitions.ts';
 import { create } from './create.ts';
+import { placeWhenServed } from './late-kinds.ts';
 import { Unhealthy, type AppRun } from './run.ts';
 import { recordProvenance, saveValues } from './secrets.ts';
 import { awaitHealthy, deadlineFor, requireGone } from './waits.ts';
@@ -79,8 +81,13 @@ function unlessGone(error: unknown): void {
   if (!hasStatus(error, 404)) throw error;
 }
 
-async function runHook(run: AppRun, { hook, phase, installs }: HookRun): Promise<void> {
+async function runHook(run: AppRun, one: HookRun): Promise<void> {
+  const { hook, phase, installs } = one;
   const { record, inventory } = run;
+  if (isLate(hook)) {
+    await placeWhenServed(run, [hook]);
+    inventory.amend(hook.ref, { hook: true, wrote: hook.hash });
+  }
   const name = nameOfRun(phase, hook.ref);
   const deadline = deadlineFor(run, name);
   const { runningHook } = unfinishedOf(record.state)!;
@@ -96,7 +103,7 @@ async function runHook(run: AppRun, { hook, phase, installs }: HookRun): Promise
   await record.save();
 
   run.progress('hook', `running the ${phase} hook ${nameOf(hook.ref)}`);
-  const body = await start(run, hook, id);
+  const body = await start(run, hook, id, keepsObject(one));
   try {
     await awaitHealthy(run, [{ ref: hook.ref, origin: hook.origin, body }], deadline, 'hook');
   } catch (error) {
@@ -113,7 +120,7 @@ async function runHook(run: AppRun, { hook, phase, installs }: HookRun): Promise
 }
 
 /** Creates the hook's object for this run, unless an earlier try did. */
-async function start(run: AppRun, hook: Desired, id: string): Promise<KubeObject> {
+async function start(run: AppRun, hook: Desired, id: string, inPlace: boolean): Promise<KubeObject> {
   const { cluster, inventory } = run;
   const body = cloneJson(hook.body);
   body.metadata.annotations![RUN_ANNOTATION] = id;
@@ -134,9 +141,14 @@ async function start(run: AppRun, hook: Desired, id: string): Promise<KubeObject
   }
   if (live) await saveValues(run, hook.ref, body);
   recordProvenance(run, hook);
-  if (live && kept) {
-    await applyManifest(cluster, hook.resource, guarded(body, { uid: live.metadata.uid }));
-    return body;
+  if (live && (kept || (inPlace && !live.metadata.deletionTimestamp))) {
+    try {
+      await applyManifest(cluster, hook.resource, guarded(body, { uid: live.metadata.uid }));
+      return body;
+    } catch (error) {
+      // The object may be from before a change to an immutable field, if the deploy of that change failed.
+      if (kept || !hasStatus(error, 422)) throw error;
+    }
   }
   if (live) {
     await cluster.delete(hook.resource, hook.ref, { uid: live.metadata.uid! });

@@ -2,15 +2,18 @@ import { valueAt } from '../core/json.ts';
 import { Failure } from '../core/problem.ts';
 import { groupKind, idOf, nameOf, refOf } from '../core/ref.ts';
 import type { HookPhase } from '../core/traits.ts';
-import { deletesItself } from '../plan/decide.ts';
-import type { HookRun } from '../plan/hooks.ts';
+import { decideWithDryRun, deletesItself } from '../plan/decide.ts';
+import { DEPLOY_PHASES, nameOfRun, type HookRun } from '../plan/hooks.ts';
+import { isLate } from '../plan/late-kinds.ts';
 import { readNamespace } from '../plan/namespaces.ts';
 import { CRD_KIND, Rank, rankOf } from '../plan/order.ts';
 import type { Work } from '../plan/plan.ts';
 import type { Desired, Write } from '../plan/types.ts';
 import type { InventoryEntry } from '../store/inventory.ts';
+import { unfinishedOf } from '../store/transitions.ts';
 import { eachUntilFailure } from './each.ts';
 import { awaitEarlierHook, runHooks, takeOverHook } from './hooks.ts';
+import { placeWhenServed } from './late-kinds.ts';
 import { timed, Unhealthy, type AppRun } from './run.ts';
 import { scaleDown } from './scale-down.ts';
 import { hasEffect, undo, type Fate } from './undo.ts';
@@ -49,12 +52,21 @@ export class Rollout {
   /** Puts what is about to be written in the inventory. It must be saved before the first write. */
   intend(): void {
     const { inventory } = this.#run;
-    for (const entry of this.#work.entries) inventory.amend(entry, { ...entry, replicas: undefined });
+    // An object of a late kind is recorded when its turn comes, because its identity is not known until then.
+    const late = new Set(this.#work.hooks.flatMap(({ hook }) => (isLate(hook) ? hook.id : [])));
+    for (const entry of this.#work.entries.filter((one) => !late.has(idOf(one))))
+      inventory.amend(entry, { ...entry, replicas: undefined });
     for (const { id } of this.#work.stages.flatMap((stage) => stage.objects)) {
       const entry = inventory.get(id);
       if (entry?.kept || entry?.pruning) inventory.amend(entry, { kept: undefined, pruning: undefined });
     }
-    for (const { desired, before, inherited, replicas } of this.#pending.values()) {
+    this.#intendWrites([...this.#pending.values()].filter(({ desired }) => !isLate(desired)));
+    this.#oweScaleDowns();
+  }
+
+  #intendWrites(writes: Write[]): void {
+    const { inventory } = this.#run;
+    for (const { desired, before, inherited, replicas } of writes) {
       const { uid, sensitive, replicas: remembered } = inventory.get(desired.id) ?? {};
       const flags = {
         inherited,
@@ -64,7 +76,6 @@ export class Rollout {
       };
       inventory.put({ ...desired.ref, uid: before?.uid ?? uid, ...flags });
     }
-    this.#oweScaleDowns();
   }
 
   /** A StatefulSet does not count as written until it has been scaled down too. */
@@ -127,8 +138,8 @@ export class Rollout {
   }
 
   /** Runs the hooks that follow the writes. */
-  async runHooks(phase: 'post' | 'fail'): Promise<void> {
-    await runHooks(this.#run, this.#runsOf(phase));
+  async runHooks(phase: 'post' | 'fail', isDue: (run: HookRun) => unknown = () => true): Promise<void> {
+    await this.#hooks(this.#runsOf(phase).filter(isDue));
   }
 
   #runsOf(phase: HookPhase): HookRun[] {
@@ -140,7 +151,11 @@ export class Rollout {
     for (const [index, { objects, after }] of stages.entries()) {
       const writes = objects.flatMap(({ id }) => this.#pending.get(id) ?? []);
       if (writes.length > 0) await this.#awaitHealthy(`stage ${wave} ${index}`, after);
-      await this.#writeAll(writes);
+      const { late = [], known = [] } = Object.groupBy(writes, ({ desired }) =>
+        isLate(desired) ? 'late' : 'known',
+      );
+      await this.#writeAll(known);
+      await this.#writeAll(await this.#planLate(late));
     }
     const hooks = this.#runsOf('sync');
     await this.#hooks(hooks.filter(({ hook }) => hook.traits.wave === wave));
@@ -154,7 +169,35 @@ export class Rollout {
 
   async #hooks(runs: HookRun[]): Promise<void> {
     await this.#awaitKinds(runs.map(({ hook }) => hook));
-    if ((await runHooks(this.#run, runs)) > 0) this.#barrier = this.#journal.length;
+    const { inventory, record } = this.#run;
+    const isUnchanged = ({ id, ref }: Desired): boolean =>
+      this.#previous.get(id)?.wrote === inventory.get(id)?.wrote ||
+      DEPLOY_PHASES.some((phase) => unfinishedOf(record.state)?.hooksDone?.includes(nameOfRun(phase, ref)));
+    const marked = runs.map((one) => ({ ...one, unchanged: isUnchanged(one.hook) }));
+    if ((await runHooks(this.#run, marked)) > 0) this.#barrier = this.#journal.length;
+  }
+
+  /** Plans and records the writes of objects whose kinds did not exist when the rest was planned. */
+  async #planLate(standIns: Write[]): Promise<Write[]> {
+    if (standIns.length === 0) return [];
+    const { context, inventory, record, result } = this.#run;
+    const objects = standIns.map(({ desired }) => desired);
+    for (const { id } of objects) this.#pending.delete(id);
+    await placeWhenServed(this.#run, objects);
+    const verdicts = await Promise.all(objects.map((object) => decideWithDryRun(context, object)));
+    const problems = verdicts.flatMap((verdict) => (verdict.kind === 'refused' ? verdict.problems : []));
+    if (problems.length > 0) throw new Failure(problems);
+    for (const [index, verdict] of verdicts.entries()) {
+      const { id } = objects[index]!;
+      if (verdict.kind === 'write') this.#pending.set(id, verdict.write);
+      if (verdict.kind === 'unchanged' && verdict.entry) inventory.put(verdict.entry);
+      if (verdict.kind === 'unchanged' && verdict.skipped) this.#work.skipped.add(id);
+      if ('warnings' in verdict) result.warnings.push(...(verdict.warnings ?? []));
+    }
+    const writes = objects.flatMap(({ id }) => this.#pending.get(id) ?? []);
+    this.#intendWrites(writes);
+    await record.save();
+    return writes;
   }
 
   async #writeAll(writes: Write[]): Promise<void> {

@@ -218,11 +218,12 @@ const ANNOTATIONS = new Map<string, Translator>([
       'Prune=confirm': KEEP_ON_PRUNE,
       'Delete=false': KEEP_ON_DELETE,
       'Delete=confirm': KEEP_ON_DELETE,
+      'SkipDryRunOnMissingResource=true': { awaitsKind: true },
       'Force=true': { argoForce: true },
       'Replace=true': { argoReplace: true },
       'Validate=false': 'has no effect: fields are always validated',
       ...Object.fromEntries(
-        ['Prune', 'Delete', 'Validate', 'PruneLast', 'ServerSideApply', 'SkipDryRunOnMissingResource']
+        ['Prune', 'Delete', 'Validate', 'PruneLast', 'ServerSideApply']
           .map((option) => `${option}=true`)
           .concat('Force=false', 'Replace=false')
           .map((option) => [option, AS_ALWAYS]),

@@ -32,6 +32,8 @@ export interface Traits {
   disposable?: true;
   /** It has no status to wait for, so it is healthy once written. */
   healthy?: true;
+  /** Its kind need not exist until its turn comes. */
+  awaitsKind?: true;
   /** Objects that must be healthy before it is written. */
   dependsOn?: ObjectRef[];
 }

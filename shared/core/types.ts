@@ -87,6 +87,8 @@ export interface Manifest {
   provenance?: Provenance;
   /** Its chart is being installed, even if the rest of the app is being upgraded. */
   installs?: true;
+  /** It is from a chart's crds/, so it may exist already and belong to someone else. */
+  fromCrds?: true;
   /** What mutators did to it, for the plan to show. */
   mutations?: string[];
 }

@@ -43,12 +43,13 @@ export async function recordRelease(
 ): Promise<number> {
   const { record, system, result } = run;
   const before = record.state;
-  const manifests = desired.map(({ body, origin, sensitive, provenance, installs }) => ({
+  const manifests = desired.map(({ body, origin, sensitive, provenance, installs, fromCrds }) => ({
     body,
     origin,
     sensitive,
     provenance,
     installs,
+    fromCrds,
   }));
   const parts = same ? [] : partsOf({ manifests, secrets, charts } satisfies Release);
   const release: ReleaseSummary = same ?? {

@@ -61,7 +61,8 @@ export async function rollOut(base: AppRun, candidate: Candidate): Promise<'heal
   const release = await recordRelease(run, candidate, work, rollout, { same, digest, rebuilt });
   noteDrops(run, drops);
 
-  const waits = !noWait || work.scaleDowns.length > 0 || work.hooks.some(({ phase }) => phase === 'post');
+  const hookNeedsHealth = work.hooks.some(({ phase, beforeHealth }) => phase === 'post' && !beforeHealth);
+  const waits = !noWait || work.scaleDowns.length > 0 || hookNeedsHealth;
   // A scale-down that deletes PVCs is part of the prune, and waits for the same confirmation.
   const scalesLater = work.scaleDowns.length > 0 && unconfirmedIn(run, work.pruning, confirmsPrune);
   let written = false;
@@ -69,8 +70,9 @@ export async function rollOut(base: AppRun, candidate: Candidate): Promise<'heal
     await rollout.write();
     written = true;
     record.update(finishWrites);
+    await rollout.runHooks('post', ({ beforeHealth }) => beforeHealth);
     if (waits) await rollout.awaitHealth();
-    await rollout.runHooks('post');
+    await rollout.runHooks('post', ({ beforeHealth }) => !beforeHealth);
     if (scalesLater) result.notes.push('A scale-down that deletes PVCs waits with the prune.');
     else await rollout.scaleDown();
   } catch (error) {

@@ -7,6 +7,7 @@ import { isInvalid, rejectionOf } from '../kube/rejection.ts';
 import { pathText } from '../kube/ssa/diff.ts';
 import { faultAsNew } from '../kube/ssa/dry-run.ts';
 import { isFinal, notTried } from './dry-run-refusals.ts';
+import { isLate } from './late-kinds.ts';
 import { leftoverPvcs } from './storage.ts';
 import type { Desired, PlanContext, Removal, Write } from './types.ts';
 
@@ -19,6 +20,7 @@ export async function tryCreations(
   const warnings: Problem[] = [];
   const problems = await Promise.all(
     creations.map(async (desired) => {
+      if (isLate(desired)) return [];
       // If its namespace does not exist yet, it is tried in `default`, where only validation errors count.
       const homeless = absent.has(desired.ref.namespace ?? '');
       const namespace = homeless ? 'default' : desired.ref.namespace;

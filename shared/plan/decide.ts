@@ -11,8 +11,10 @@ import { pathText } from '../kube/ssa/diff.ts';
 import { faultAsNew, isServerVerdict } from '../kube/ssa/dry-run.ts';
 import { compare, type Comparison } from './compare.ts';
 import { isFinal } from './dry-run-refusals.ts';
+import { isLate } from './late-kinds.ts';
 import { entryFor, type Sighting } from './live-index.ts';
 import { standingOf, type Standing } from './ownership.ts';
+import { succeedsOwner, useExistingCrd } from './shared-crds.ts';
 import type { Desired, PlanContext, Verdict } from './types.ts';
 
 const UNCHANGED: Verdict = { kind: 'unchanged' };
@@ -31,6 +33,8 @@ export function decideFromMetadata(
   const entry = context.inventory.get(desired.id);
   const { writes, shared } = desired.traits;
   if (writes === 'never') return SKIPPED;
+  if (isLate(desired))
+    return creation(desired, 'its kind does not exist yet, so it is checked when its turn comes');
   if (sighting.state === 'unknown') {
     // It was placed, so a CRD of this deploy serves its kind again.
     if (sighting.unserved) return creation(desired, `it may exist already: ${sighting.cause}`);
@@ -58,10 +62,15 @@ export async function decideWithDryRun(
     const live = await context.cluster.get(desired.resource, desired.ref);
     if (!live) return creation(wanted);
     context.scrubber.learn([live]);
-    const standing = await standingOf(context, desired, live);
+    let standing = await standingOf(context, desired, live);
     if (traitsOf(live).writes === 'never') return SKIPPED;
     if (desired.traits.writes === 'create-only') {
       return standing.kind === 'ours' ? { kind: 'unchanged', entry: entryFor(live, desired.hash) } : SKIPPED;
+    }
+    if (standing.kind === 'foreign' && desired.fromCrds && !live.metadata.deletionTimestamp) {
+      if (!(await succeedsOwner(context, desired, standing.owner)))
+        return await useExistingCrd(context, desired, live, standing.owner);
+      standing = { kind: 'adopted' };
     }
     if (standing.kind === 'foreign') {
       if (!context.policy.goesBack || !standing.owner)

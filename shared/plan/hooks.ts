@@ -1,9 +1,10 @@
 import { problemAt, type Problem } from '../core/problem.ts';
-import { idOf } from '../core/ref.ts';
+import { groupKind, idOf } from '../core/ref.ts';
 import type { HookPhase } from '../core/traits.ts';
 import type { ObjectRef } from '../core/types.ts';
 import type { InventoryEntry } from '../store/inventory.ts';
 import type { Sighting } from './live-index.ts';
+import { runsOnce } from './order.ts';
 import { ownerOf } from './ownership-checks.ts';
 import { standingOf } from './ownership.ts';
 import type { Desired, PlanContext } from './types.ts';
@@ -16,6 +17,19 @@ export interface HookRun {
   installs?: boolean;
   /** It is not an upgrade hook as well, so it never runs again after that success. */
   once?: boolean;
+  /** It is Helm's, which starts a post hook once the objects are written, since their pods may need it. */
+  beforeHealth?: boolean;
+  /** The hook is as the last deploy had it. */
+  unchanged?: boolean;
+}
+
+/** Kinds besides Job and Pod whose objects do their work once, when they are created. */
+const PIPELINE_KINDS = ['argoproj.io/Workflow', 'tekton.dev/PipelineRun', 'tekton.dev/TaskRun'];
+
+/** Whether a run leaves the hook's last object in place. A new ServiceAccount, say, would void its pods' tokens. */
+export function keepsObject({ hook: { ref, traits }, unchanged }: HookRun): boolean {
+  const isWork = runsOnce(ref) || PIPELINE_KINDS.includes(groupKind(ref));
+  return unchanged === true && !isWork && !traits.hook!.deleteOnSuccess;
 }
 
 /** How records name a run of a hook. */
@@ -36,6 +50,7 @@ export function runsOf(hooks: Desired[], occasion: 'install' | 'upgrade'): HookR
         phase,
         hook,
         installs,
+        beforeHealth: due.some((run) => run.phase === phase && run.when !== undefined),
         once: all.every((run) => run.phase !== phase || run.when === 'install'),
       };
     });

@@ -5,6 +5,7 @@ import { Failure, problemAt, type Problem } from '../core/problem.ts';
 import { groupKind, groupOf, refOf } from '../core/ref.ts';
 import type { KubeObject, Manifest } from '../core/types.ts';
 import { apiVersionOf, type Discovery, type Resource } from '../kube/discovery.ts';
+import { lateKindsAmong } from './late-kinds.ts';
 import { CRD_KIND } from './order.ts';
 import type { PlanContext } from './types.ts';
 
@@ -44,9 +45,13 @@ export async function place(context: PlanContext, manifests: Manifest[]): Promis
     discovery = await context.cluster.discover(true);
   }
 
+  const standInFor = lateKindsAmong(context, bodies, discovery);
+  const resources = bodies.map(
+    (body) => resourceOf(body) ?? (ownKinds.has(groupKind(refOf(body))) ? undefined : standInFor(body)),
+  );
   const problems: Problem[] = [];
-  for (const manifest of manifests) {
-    const resource = resourceOf(manifest.body);
+  for (const [index, manifest] of manifests.entries()) {
+    const resource = resources[index];
     if (!resource) {
       const { body } = manifest;
       const problem = ownKinds.has(groupKind(refOf(body)))
@@ -63,7 +68,7 @@ export async function place(context: PlanContext, manifests: Manifest[]): Promis
     if (cause) problems.push(problemAt(manifest, { step: 'plan', cause, remedy }));
   }
   if (problems.length > 0) throw new Failure(problems);
-  return bodies.map((body) => resourceOf(body)!);
+  return resources as Resource[];
 }
 
 /** The group and kind of a CRD's objects. */

@@ -42,7 +42,11 @@ export async function inflate(job: RenderJob, release: HelmRelease): Promise<Man
   const { output, templated, isInstall, warnings, lookups } = await renderOrReuse(job, passes, state);
   job.warnings.push(...warnings);
 
-  const all = [...passes.objects.definitions(output), ...templated];
+  const definitions = passes.objects.definitions(output).map((crd): Manifest => ({
+    ...crd,
+    fromCrds: crd.body.kind === 'CustomResourceDefinition' || undefined,
+  }));
+  const all = [...definitions, ...templated];
   const manifests = withoutRepeats(all, { namespace, isInstall }, job.warnings);
   lookups?.secrets.forEach((value) => job.secrets.add(value));
   if (review && (lookups?.secrets.size || lookups?.withheld.size)) {
