@@ -36,6 +36,9 @@ interface Anchor {
   height: number;
 }
 
+/** What an unquoted scalar means. */
+export type Resolve = (text: string) => unknown;
+
 /** Makes JSON values of a parser's events, as kubectl would. No two places in a value share an object. */
 export class Builder {
   /** The last value of each has won, as in kubectl and Helm. */
@@ -45,6 +48,7 @@ export class Builder {
   readonly #events: Event[];
   readonly #budget: Budget;
   readonly #places: Places | undefined;
+  readonly #resolve: Resolve;
   #anchors: Map<string, Anchor> | undefined;
   #next = 0;
   #offset = 0;
@@ -52,11 +56,12 @@ export class Builder {
   #topKey = '';
   #itemLines: number[] | undefined;
 
-  constructor({ text, events }: Parsed, budget: Budget, places?: Places) {
+  constructor({ text, events }: Parsed, budget: Budget, places?: Places, resolve: Resolve = resolvePlain) {
     this.#text = text;
     this.#events = events;
     this.#budget = budget;
     this.#places = places;
+    this.#resolve = resolve;
     this.lineAt = lineFinder(text);
   }
 
@@ -108,7 +113,7 @@ export class Builder {
     const text = scalarText(this.#text, event);
     this.#budget.bytes += text.length;
     if (event.valueStart >= 0) this.#offset = event.valueStart;
-    if (event.tagStart < 0) return event.style === PLAIN ? resolvePlain(text) : text;
+    if (event.tagStart < 0) return event.style === PLAIN ? this.#resolve(text) : text;
     const value = resolveTagged(this.#text.slice(event.tagStart, event.tagEnd), text);
     if (value === undefined) throw this.#error('this value is not what its tag says');
     return value;

@@ -3,7 +3,7 @@ import { formatCount } from '../numbers.ts';
 import { Failure, type Problem } from '../problem.ts';
 import type { FieldPath } from '../types.ts';
 import { Budget } from './budget.ts';
-import { Builder, type Built, type Places, type Repeat } from './build.ts';
+import { Builder, type Resolve, type Built, type Places, type Repeat } from './build.ts';
 import { GrammarError, lineFinder, parse, YamlError } from './events.ts';
 
 export interface YamlDocument {
@@ -38,8 +38,13 @@ const IDENTITY_KEYS = ['apiVersion', 'kind', 'metadata'];
  * Reads YAML or JSON as kubectl does, leaving out empty documents, but refuses a key with two different values.
  * Throws the problems of all documents at once. Pass one budget for all the files of an app.
  */
-export function readDocuments(written: string, file: string, budget?: Budget): { documents: YamlDocument[] } {
-  const { documents, repeats } = readLastWins(written, file, budget);
+export function readDocuments(
+  written: string,
+  file: string,
+  budget?: Budget,
+  resolve?: Resolve,
+): { documents: YamlDocument[] } {
+  const { documents, repeats } = readLastWins(written, file, budget, resolve);
   refuseRepeats(repeats);
   return { documents };
 }
@@ -53,6 +58,7 @@ export function readLastWins(
   written: string,
   file: string,
   budget = new Budget(),
+  resolve?: Resolve,
 ): { documents: YamlDocument[]; repeats: RepeatedKey[] } {
   const documents: YamlDocument[] = [];
   const repeats: RepeatedKey[] = [];
@@ -64,7 +70,7 @@ export function readLastWins(
       origin: { file, line: first + line },
     });
     try {
-      const builder = new Builder(parse(text), budget);
+      const builder = new Builder(parse(text), budget, undefined, resolve);
       builder.documents().forEach(({ value, line, itemLines }, index) => {
         if (value !== null)
           documents.push({ value, line: first + line, ...locator(text, first, index, itemLines) });

@@ -3,6 +3,7 @@ import { Failure, problemAt, type Problem } from '../../core/problem.ts';
 import type { FieldPath, Manifest } from '../../core/types.ts';
 import { Budget } from '../../core/yaml/budget.ts';
 import { readDocuments } from '../../core/yaml/read.ts';
+import { resolvePlain } from '../../core/yaml/scalars.ts';
 import { writeYaml } from '../../core/yaml/write.ts';
 import { findText } from '../find-text.ts';
 import { manifestsOf } from '../manifests.ts';
@@ -63,11 +64,19 @@ function substituted(
   // With no variables at all, Flux leaves even defaults and `$$` as they are.
   if (variables.size === 0) return [manifest];
   const { file } = manifest.origin;
-  return manifestsOf(readDocuments(text, file, budget).documents, file).map(({ body }) => ({
+  return manifestsOf(readDocuments(text, file, budget, resolveExactly).documents, file).map(({ body }) => ({
     ...manifest,
     body,
     ...(secret && { sensitive: true }),
   }));
+}
+
+/** A number or a boolean only if it would be written as this very text again. Flux would make 8 of `010`. */
+export function resolveExactly(text: string): unknown {
+  const value = resolvePlain(text);
+  if (value === null || typeof value === 'string' || JSON.stringify(value) === text) return value;
+  // The object's own numbers come back as our writer spelled them, such as `1.e-7`.
+  return text.includes('.e') && writeYaml(value).trim() === text ? value : text;
 }
 
 /** In a Secret, what looks like a variable may be part of a password. */
