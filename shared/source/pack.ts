@@ -5,6 +5,7 @@ import { Failure } from '../core/problem.ts';
 import { filesAt, readFiles } from './files.ts';
 import { openLocal } from './local.ts';
 import { below, nameIn, SYSTEM_LITTER } from './paths.ts';
+import { withoutPrivate } from './private-files.ts';
 import { showingFailure } from './shown.ts';
 
 /** `unpack` takes off one wrapping folder. With one of our own there, it never takes a real one. */
@@ -15,7 +16,7 @@ export async function packArchive(written: string, format: 'tar.gz' | 'zip' = 't
   const { source, path } = openLocal(written);
   const members = await showingFailure(source, async () => {
     const unwanted = (at: string): boolean => SYSTEM_LITTER.test(at) || nameIn(at) === 'node_modules';
-    const { files } = await filesAt(source, path, unwanted);
+    const files = await withoutPrivate(source, path, (await filesAt(source, path, unwanted)).files);
     const contents = await readFiles(source, files);
     return files.map((file, index) => ({
       name: `${WRAPPER}/${below(path, file.path) || nameIn(path)}`,

@@ -131,7 +131,6 @@ describe.each([
     symlinkSync('.env', join(dir, 'only/link'));
     expect(await contentsOf(await openArchive(await packArchive(dir, format), `up.${format}`))).toEqual({
       'only/é.yaml': 'a',
-      'only/.env': 'b',
       'only/link': 'b',
     });
     expect(
