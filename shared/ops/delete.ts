@@ -7,10 +7,16 @@ import type { AppResult, Outcome } from '../core/result.ts';
 import type { HookPhase } from '../core/traits.ts';
 import { runsOf, type HookRun } from '../plan/hooks.ts';
 import { planPruning } from '../plan/prune.ts';
-import { straysAfterRestore } from '../plan/strays.ts';
+import { straysAfterRestore, straysOfLostRecord } from '../plan/strays.ts';
 import { throwawayKey } from '../store/key.ts';
-import { currentRelease, deleteReleases, readRelease } from '../store/releases.ts';
-import { commitDeletion, finishDeletion, forgetInstallHooks, startDeletion } from '../store/transitions.ts';
+import { currentRelease, deleteReleases, findReleases, readRelease } from '../store/releases.ts';
+import {
+  commitDeletion,
+  finishDeletion,
+  forgetInstallHooks,
+  recoverReleases,
+  startDeletion,
+} from '../store/transitions.ts';
 import { withLock } from './lock.ts';
 import { desiredOfRelease } from './prepare.ts';
 import { timestamp } from './result.ts';
@@ -33,8 +39,23 @@ export function deleteApp(
   );
 }
 
+/** Carries out `delete: true`. A record that knows of nothing may have been lost, so the cluster is searched. */
+export async function deleteListedApp(run: AppRun, revision: string, noWait?: boolean): Promise<Outcome> {
+  const { record, inventory, result } = run;
+  const { entries, warnings } = await straysOfLostRecord(run.context, record.state.releases);
+  result.warnings.push(...warnings);
+  if (entries.length > 0) {
+    record.update(recoverReleases, await findReleases(run.system, record.state.app));
+    for (const entry of entries) inventory.put(entry);
+    result.notes.push(
+      'It had no record, so its objects were found by their annotations, and no delete hook ran.',
+    );
+  }
+  return record.isStored || entries.length > 0 ? destroy(run, revision, noWait) : 'deleted';
+}
+
 /** Deletes all of an app but its data. The record stays, to keep pushes away and to list what was kept. */
-export async function destroy(locked: AppRun, revision: string, noWait = false): Promise<Outcome> {
+async function destroy(locked: AppRun, revision: string, noWait = false): Promise<Outcome> {
   const { record, inventory } = locked;
   const runs = await deleteHooks(locked);
   const { attempt, phase, restored } = record.state;

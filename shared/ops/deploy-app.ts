@@ -6,7 +6,7 @@ import { ensureHashKey } from '../store/key.ts';
 import { currentRelease, lastGoodRelease } from '../store/releases.ts';
 import { skipDeploy } from '../store/transitions.ts';
 import { confirmationFor } from './confirmation.ts';
-import { destroy } from './delete.ts';
+import { deleteListedApp } from './delete.ts';
 import { withLock } from './lock.ts';
 import { whySkipped, type NotNow } from './permission.ts';
 import { prepare } from './prepare.ts';
@@ -24,7 +24,7 @@ export function deployApp(job: AppJob, noWait: boolean | undefined): Promise<App
     const { record, result } = run;
     const skipped = await whySkipped(job, record.state);
     if (skipped) return finishRollbackOrSkip(run, request.revision, skipped);
-    if (app.delete) return record.isStored ? destroy(run, request.revision, noWait) : 'deleted';
+    if (app.delete) return deleteListedApp(run, request.revision, noWait);
 
     record.countAsAttempt(request.revision);
     run.progress('render', 'reading its files');

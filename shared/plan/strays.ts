@@ -34,6 +34,11 @@ export async function straysAfterRestore(
   return { entries: entries.map((entry) => ({ ...entry, kept: STRAY })), warnings };
 }
 
+/** Looks for strays if the record has neither an object nor a release, as when it was lost. */
+export function straysOfLostRecord(context: PlanContext, releases: readonly unknown[] = []): Promise<Strays> {
+  return straysAfterRestore(context, [], context.inventory.size === 0 && releases.length === 0);
+}
+
 /**
  * Searches every kind for objects that carry the app's annotation, and that it neither records nor renders.
  * They exist if the record was lost, or if it or they were restored from a backup.
