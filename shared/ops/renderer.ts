@@ -5,10 +5,11 @@ import { Failure } from '../core/problem.ts';
 import { idOf, refOf } from '../core/ref.ts';
 import type { KubeObject } from '../core/types.ts';
 import { renderApp } from '../render/render.ts';
-import type { Rendered } from '../render/types.ts';
+import type { Rendered, RenderRequest } from '../render/types.ts';
 import type { ChartRender } from '../store/charts.ts';
 import type { AppRecord } from '../store/types.ts';
 import { chartHistoryOf } from './chart-history.ts';
+import { renderWithDeployedNames } from './masked-names.ts';
 import { sensitivityIn } from './sensitive.ts';
 import type { Session, SourceRequest } from './types.ts';
 
@@ -46,12 +47,15 @@ export class Renderer {
     const rendered = this.#limit(async () => {
       const charts: ChartRender[] = [];
       const history = chartHistoryOf(this.#session, this.#request, app, record);
-      const all = await renderApp({
+      const request: RenderRequest = {
         ...{ source, access, app, scope, cluster },
         charts: { ...history, remember: (chart) => void charts.push(chart) },
         isSensitive: sensitivityIn(system),
         review: review !== undefined,
-      });
+      };
+      const all = await (review
+        ? renderWithDeployedNames(request, review.base, record?.objects ?? [])
+        : renderApp(request));
       return { ...all, charts, manifests: all.manifests.filter(({ body }) => !traitsOf(body).omit) };
     });
     if (this.#keepsOutlines && !this.#outlines.has(app.name)) {

@@ -45,6 +45,8 @@ export interface RenderRequest {
   isSensitive?: (live: KubeObject) => Promise<boolean>;
   /** The code is unmerged: decrypt nothing, and mask what is read from Secrets and sensitive objects. */
   review?: boolean;
+  /** Called for each encrypted value that is masked. A number that it returns becomes part of the mask. */
+  varyMask?: (ciphertext: Buffer) => number | undefined;
 }
 
 export interface Rendered {

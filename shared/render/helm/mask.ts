@@ -1,13 +1,13 @@
 import { isMap } from '../../core/json.ts';
+import { MASK as VALUE_MASK } from '../../core/mask.ts';
 import type { KubeObject } from '../../core/types.ts';
 import { CIPHERTEXT } from '../../source/layout.ts';
-import { MASK as SOPS_MASK } from '../sops/documents.ts';
 import type { File } from '../tools/tree.ts';
 import { documentOf } from './chart.ts';
 
 export const MASK = 'masked-by-pilotboat';
 export const ENCODED_MASK = Buffer.from(MASK).toString('base64');
-const SECRET_TEXTS = [CIPHERTEXT, SOPS_MASK];
+const SECRET_TEXTS = [CIPHERTEXT, VALUE_MASK];
 
 /** Charts read these to tell who owns an object, and they hold only names. */
 const OWNERSHIP = /^(meta\.helm\.sh\/|app\.kubernetes\.io\/managed-by$|pilotboat\.dev\/(app|owner)$)/;

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { isMap, valueAt } from '../../core/json.ts';
+import { MASK } from '../../core/mask.ts';
 import { Failure } from '../../core/problem.ts';
 import type { FieldPath } from '../../core/types.ts';
 import type { YamlDocument } from '../../core/yaml/read.ts';
@@ -9,7 +10,7 @@ import type { RenderRequest } from '../types.ts';
 import { macText, sealedIn, typed, unseal, type Sealed } from './cipher.ts';
 import { dataKeyOf, type SopsMetadata } from './key.ts';
 
-export type Keys = Pick<RenderRequest, 'access' | 'review'>;
+export type Keys = Pick<RenderRequest, 'access' | 'review' | 'varyMask'>;
 
 export interface Opened {
   /** In the order given, without their `sops` keys. */
@@ -19,8 +20,6 @@ export interface Opened {
   partial?: true;
 }
 
-/** Stands for each encrypted or secret value in a review. */
-export const MASK = 'masked';
 /** With `mac_only_encrypted`, sops starts the MAC with the SHA-256 of its own name. */
 const ONLY_ENCRYPTED = createHash('sha256').update('sops').digest();
 const IDENTITY = [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']];
@@ -52,7 +51,9 @@ export async function openDocuments(
     (document) => metadataOf(document)!.mac,
   ).values()) {
     if (!group.some(needsDecrypting)) continue;
-    const opened = keys.review ? group.map(masked) : await decrypted(group, file, keys, secrets, asText);
+    const opened = keys.review
+      ? group.map((document) => masked(document, keys))
+      : await decrypted(group, file, keys, secrets, asText);
     for (const [index, document] of group.entries())
       if (needsDecrypting(document)) values.set(document, opened[index]);
   }
@@ -106,7 +107,7 @@ async function decrypted(
 }
 
 /** The document with a valid placeholder for each value, or undefined if it cannot be told which object it is. */
-function masked(document: YamlDocument): unknown {
+function masked(document: YamlDocument, { varyMask }: Keys): unknown {
   const kind = valueAt(document.value, 'kind');
   if (
     kind &&
@@ -116,8 +117,12 @@ function masked(document: YamlDocument): unknown {
     return undefined;
   return mapLeaves(document, (value, path, sealed) => {
     if (!sealed) return value;
-    if (['int', 'float', 'bool'].includes(sealed.type)) return typed(Buffer.from('1'), sealed.type);
-    const text = `${path.at(-1)}`.startsWith('.docker') ? '{}' : MASK;
+    const variant = varyMask?.(sealed.tag);
+    if (sealed.type === 'bool') return true;
+    if (sealed.type === 'int' || sealed.type === 'float') return variant ?? 1;
+    const text = `${path.at(-1)}`.startsWith('.docker')
+      ? `{${variant ? `"":${variant}` : ''}}`
+      : `${MASK}${variant ?? ''}`;
     return path[0] === (kind === 'Secret' ? 'data' : 'binaryData') ? btoa(text) : text;
   });
 }

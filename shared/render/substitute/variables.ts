@@ -1,9 +1,9 @@
 import type { PostBuild } from '../../config/app.ts';
 import { outsideScope } from '../../config/scope.ts';
+import { MASK } from '../../core/mask.ts';
 import { Failure, messageOf, type Problem } from '../../core/problem.ts';
 import { isTransient } from '../../kube/errors.ts';
 import { CONFIG_MAPS, SECRETS } from '../../kube/resources.ts';
-import { MASK } from '../sops/documents.ts';
 import type { RenderRequest } from '../types.ts';
 
 export type Variables = Map<string, { value: string; secret: boolean }>;

@@ -34,7 +34,7 @@ test('versions meet constraints just as they do in Helm', () => {
     { weight: 1, arbitrary: joined(bound, one(' - '), bound) },
   );
   const constraint = fc.oneof(term, joined(term, one(' ', ',', ', ', ' || ', '||'), term));
-  const pairs = fc.sample(fc.tuple(constraint, version), { seed: SEED, numRuns: 10_000 });
+  const pairs = [...fc.sample(fc.tuple(constraint, version), { seed: SEED, numRuns: 10_000 })];
 
   const answers = '"{{ range .Values.pairs }}{{ semverCompare (first .) (last .) }} {{ end }}"';
   const dir = folder(

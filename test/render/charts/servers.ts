@@ -37,7 +37,7 @@ export function chartRepository(name, archives, urlOf = (file) => file) {
     (version) => `  - name: ${name}\n    urls:\n    - ${urlOf(`${version}.tgz`)}\n    version: ${version}\n`,
   );
   const other = (called) => `  ${called}:\n  - urls:\n    - none.tgz\n    version: 9.0.0\n`;
-  const index = `apiVersion: v1\nentries:\n${other('aaa')}  ${name}:\n${entries.join('')}${other('zzz')}generated: now\n`;
+  const index = `apiVersion: v1\nentries:\n${other('aaa')}  ${name}:\n${entries.join('')}${other('zzz')}generated: 2020-01-01T00:00:00Z\n`;
   return ({ path }) => (path.endsWith('/index.yaml') ? index : archives[/([^/]*)\.tgz$/.exec(path)?.[1]]);
 }
 

@@ -1,0 +1,2 @@
+/** Stands for each encrypted or secret value in a review. */
+export const MASK = 'masked';
