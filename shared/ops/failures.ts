@@ -6,10 +6,7 @@ import type { RecordState } from '../store/types.ts';
 
 /** Whether the cluster or a remote host could make all of these problems go away, with no change to the source. */
 export function isMendable(problems: Problem[]): boolean {
-  return (
-    problems.length > 0 &&
-    problems.every(({ mendable, step }) => mendable || step === 'fetch' || step === 'lock')
-  );
+  return problems.length > 0 && problems.every(({ mendable, step }) => mendable || step === 'fetch');
 }
 
 /** Whether another deploy would run a hook that has failed. One that was only slow is waited for again. */

@@ -105,12 +105,11 @@ async function standingOf(job: AppJob, seen: SeenApp | undefined): Promise<Stand
   if (attempt?.outcome === 'pending' && (!hold || hold.automatic)) return 'unfinished';
   // Only a change or a person lifts a pin.
   if (hold?.kind === 'rollback' || (await whySkipped(job, record))) return 'held';
-  if (resumed || restored) return 'unfinished';
+  const isTried = await hasSameInputs(request.source, app, attempt?.source);
+  if ((resumed || restored) && !(isTried && hasFailedHook(record!))) return 'unfinished';
   if (app.delete) return attempt && isFailure(attempt.outcome) ? 'failing' : 'unsettled';
-  if (!attempt || (attempt.source && !(await hasSameInputs(request.source, app, attempt.source))))
-    return 'waiting';
-  if (attempt.source) return isFailure(attempt.outcome) ? 'failing' : 'unsettled';
-  if (!isFailure(attempt.outcome)) return 'waiting';
+  if (isTried) return isFailure(attempt!.outcome) ? 'failing' : 'unsettled';
+  if (!attempt || attempt.source || !isFailure(attempt.outcome)) return 'waiting';
   // A render that failed does not say what it read, so only another render can tell that a change mended it.
   if (isMendable(attempt.problems)) return 'failing';
   return (await sourceApps.renderer.outline(app, record)) ? 'changed' : 'failing';
