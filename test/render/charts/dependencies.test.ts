@@ -20,7 +20,7 @@ import {
 const TEMPLATES = { 'templates/a.yaml': configMap('{{ .Chart.Name }}', { v: '"{{ .Chart.Version }}"' }) };
 const needs = (...entries) => ({ more: `dependencies: ${JSON.stringify(entries)}\n` });
 
-test('versions meet constraints just as they do in Helm', () => {
+test('versions meet constraints just as they do in Helm', async () => {
   const joined = (...parts) => fc.tuple(...parts).map((texts) => texts.join(''));
   const one = fc.constantFrom;
   const numbers = (...digits) =>
@@ -34,7 +34,7 @@ test('versions meet constraints just as they do in Helm', () => {
     { weight: 1, arbitrary: joined(bound, one(' - '), bound) },
   );
   const constraint = fc.oneof(term, joined(term, one(' ', ',', ', ', ' || ', '||'), term));
-  const pairs = [...fc.sample(fc.tuple(constraint, version), { seed: SEED, numRuns: 10_000 })];
+  const pairs = await fc.sample(fc.tuple(constraint, version), { seed: SEED, numRuns: 10_000 });
 
   const answers = '"{{ range .Values.pairs }}{{ semverCompare (first .) (last .) }} {{ end }}"';
   const dir = folder(
