@@ -1,41 +1,43 @@
 import { existsSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import type { Command } from 'commander';
+import { dirname } from 'node:path';
+import { Option, type Command } from 'commander';
 import { count } from '../../shared/core/numbers.ts';
-import { Failure, type Problem } from '../../shared/core/problem.ts';
-import { writeYaml } from '../../shared/core/yaml/write.ts';
+import { Failure, messageOf, type Problem } from '../../shared/core/problem.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
 import { plain, problemLines } from '../../shared/report/terminal.ts';
-import { CHART_FILE, KUSTOMIZATION_FILES, leavesOut, mayHoldManifests } from '../../shared/source/layout.ts';
-import { openLocal } from '../../shared/source/local.ts';
-import { below } from '../../shared/source/paths.ts';
-import type { Found } from '../import/candidate.ts';
-import { findInCluster, findInFiles } from '../import/find.ts';
+import { STOPS, type Found, type Stop } from '../import/candidate.ts';
+import { Checkout } from '../import/checkout.ts';
+import { clusterSecretsIn, findInCluster, findInFiles } from '../import/find.ts';
+import { configText, grouped } from '../import/output.ts';
 import { translate } from '../import/translate.ts';
 import { withCommonFlags, type CommonFlags } from '../options.ts';
 import { print, say } from '../output.ts';
 import { withSession } from '../session.ts';
+import { localRequest } from '../source.ts';
 
 interface Flags extends CommonFlags {
   out: string;
   force?: boolean;
   repo?: string;
   destination?: string;
+  accept?: Stop[];
 }
 
 export function define(command: Command): void {
   withCommonFlags(
     command
       .description('write pilotboat.yaml from Argo CD Applications, and Flux Kustomizations and HelmReleases')
-      .argument('[paths...]', 'folders or files that hold them (default: read the cluster)')
+      .argument('[paths...]', "a cluster's folder, or a root Application's file (default: read the cluster)")
       .option('--out <file>', 'where to write it, or - to print it', 'pilotboat.yaml')
       .option('--force', 'overwrite that file')
       .option('--repo <url>', 'take the apps of this repository (default: the one with most)')
-      .option('--destination <cluster>', 'take the apps for this cluster (default: the one with most)'),
+      .option('--destination <cluster>', 'take the apps for this cluster (default: the one with most)')
+      .addOption(new Option('--accept <what...>', 'import even though this cannot be kept').choices(STOPS)),
   ).action(importApps);
 }
 
 async function importApps(paths: string[], flags: Flags): Promise<void> {
-  const { out, repo, destination } = flags;
+  const { out, repo, destination, accept = [] } = flags;
   const toFile = out !== '-';
   if (toFile && !flags.force && existsSync(out))
     throw new Failure({
@@ -43,19 +45,26 @@ async function importApps(paths: string[], flags: Flags): Promise<void> {
       cause: `${out} exists`,
       remedy: 'Pass --force to overwrite it, or --out - to print.',
     });
-  const { found, unread } = await find(paths, flags);
-  const here = openLocal(dirname(out));
-  const root = here.repository ?? dirname(out);
-  const hasNestedFiles = (path: string): Promise<boolean> => isNestedAndPlain(join(root, path));
-  const result = await translate(found, {
-    folder: here.repository ? here.path : '',
+  const checkout = new Checkout(dirname(out), (await localRequest(dirname(out), {})).access);
+  const { found, unread } = await find(paths, flags, checkout);
+  let secrets: Promise<KubeObject[]> | undefined;
+  const clusterSecrets = (): Promise<KubeObject[]> => (secrets ??= readClusters(flags, unread));
+  const { apps, untranslated: remarks } = await translate(found, {
+    checkout,
     repo,
     destination,
-    hasNestedFiles,
+    clusterSecrets,
   });
-  const { apps } = result;
-  const untranslated = [...unread, ...result.untranslated];
-  say(untranslated.flatMap((problem) => problemLines('warning', problem)));
+  const stops = remarks.filter(({ stop }) => stop && !accept.includes(stop));
+  const untranslated = [...unread, ...remarks.filter((remark) => !stops.includes(remark))];
+  say(grouped(untranslated).flatMap((problem) => problemLines('warning', problem)));
+  if (stops.length > 0)
+    throw new Failure(
+      grouped(stops).map(({ stop, remedy = '', ...problem }) => ({
+        ...problem,
+        remedy: `${remedy} To import regardless, pass --accept ${stop}.`.trim(),
+      })),
+    );
   if (apps.length === 0) {
     const where = paths.length > 0 ? paths.join(', ') : 'the cluster';
     throw new Failure({
@@ -63,7 +72,7 @@ async function importApps(paths: string[], flags: Flags): Promise<void> {
       cause: `${where} has no Application, Kustomization or HelmRelease that can be imported`,
     });
   }
-  const text = writeYaml({ apps });
+  const text = configText(apps);
   if (toFile) writeFileSync(out, text);
   print(flags, { ...(toFile && { file: out }), apps, untranslated }, () =>
     toFile
@@ -76,18 +85,22 @@ async function importApps(paths: string[], flags: Flags): Promise<void> {
   );
 }
 
-async function find(paths: string[], flags: Flags): Promise<{ found: Found[]; unread: Problem[] }> {
+async function find(
+  paths: string[],
+  flags: Flags,
+  checkout: Checkout,
+): Promise<{ found: Found[]; unread: Problem[] }> {
   if (paths.length === 0)
     return { found: await withSession(flags, ({ cluster }) => findInCluster(cluster)), unread: [] };
-  const results = await Promise.all(
-    paths.map(openLocal).map(({ source, path }) => findInFiles(source, path)),
-  );
+  const results = await Promise.all(paths.map((path) => findInFiles(path, checkout)));
   return { found: results.flatMap(({ found }) => found), unread: results.flatMap(({ unread }) => unread) };
 }
 
-async function isNestedAndPlain(folder: string): Promise<boolean> {
-  const { source, path } = openLocal(folder);
-  const names = (await source.list(path, leavesOut(path))).map((entry) => below(path, entry.path));
-  if (names.some((name) => name === CHART_FILE || KUSTOMIZATION_FILES.includes(name))) return false;
-  return names.some((name) => name.includes('/') && mayHoldManifests(name));
+/** An import from files needs no cluster, so it goes on without one, and says so. */
+function readClusters(flags: Flags, unread: Problem[]): Promise<KubeObject[]> {
+  return withSession(flags, ({ cluster }) => clusterSecretsIn(cluster)).catch((error: unknown) => {
+    const cause = `Argo CD's clusters could not be read, so cluster generators know only in-cluster: ${messageOf(error)}`;
+    unread.push({ step: 'read', cause });
+    return [];
+  });
 }

@@ -1,15 +1,21 @@
 import { posix } from 'node:path';
 import type { HelmSettings, IgnoreRule } from '../../shared/config/app.ts';
+import type { KustomizeSettings } from '../../shared/config/kustomize.ts';
 import { isMap } from '../../shared/core/json.ts';
-import { readDocuments } from '../../shared/core/yaml/read.ts';
-import { Untranslatable, type ImportedApp, type Spec } from './candidate.ts';
+import { valuesHeldBy } from '../../shared/render/helm/values-in.ts';
+import { compact, Untranslatable, type ImportedApp, type Spec } from './candidate.ts';
+import type { Catalog } from './catalog.ts';
+import { checkSyncWindows, MANUAL_SYNC } from './safeguards.ts';
 
+export const OWN_SERVER = 'https://kubernetes.default.svc';
 const OWN_CLUSTER = /^(in-cluster|https:\/\/kubernetes\.default\.svc(:443)?\/?)$/;
 /** Sync options that say what Pilotboat does anyway. */
 const AS_ALWAYS =
   /^(CreateNamespace|ServerSideApply|PruneLast|ApplyOutOfSyncOnly|RespectIgnoreDifferences|SkipDryRunOnMissingResource|FailOnSharedResource|Validate)=true$/;
+const KEEPS_OBJECTS = /^(Prune|Delete)=(false|confirm)$/;
 
-export function fromApplication(spec: Spec): ImportedApp {
+/** `source` is the field of the source that is rendered. */
+export function fromApplication(spec: Spec, catalog: Catalog): ImportedApp & { source: string } {
   const several = spec.items('sources');
   const sources = several.length > 0 ? several : ['source'];
   const [source, rival] = sources.filter(
@@ -51,19 +57,25 @@ export function fromApplication(spec: Spec): ImportedApp {
     `${source}.name`,
     `${source}.helm.version`,
   );
-  remarkOnSync(spec);
+  checkSyncWindows(spec, catalog);
+  const parameters = parametersOf(spec, `${source}.helm`);
   return {
     entry: {
       ...(!chart && { path }),
       namespace: spec.take('destination.namespace') || 'default',
-      ...(helm && { helm }),
+      helm,
+      kustomize: kustomizeOf(spec, `${source}.kustomize`),
+      ...(!prunes(spec) && { prune: false }),
       ...(spec.take<boolean>('syncPolicy.automated.selfHeal') && { drift: 'heal' }),
-      ...(ignore.length > 0 && { ignore }),
+      ignore,
       adopt: { managers: ['argocd'] },
     },
     repository,
     ...(!OWN_CLUSTER.test(destination) && { destination }),
-    ...(!helm && !spec.take(`${source}.directory.recurse`) && { flat: true }),
+    parameters,
+    source,
+    // This chart does nothing but make Applications.
+    mayHaveChildren: name === 'argocd-apps',
   };
 }
 
@@ -84,11 +96,15 @@ function helmOf(
       spec.remark(item, 'is not translated: that file is not in this repository. Copy it here.');
     return [];
   });
-  // Argo CD reads `values` only if there is no `valuesObject`.
-  const text = spec.take(`${at}.values`) ?? '';
-  const values =
-    spec.take<Record<string, unknown>>(`${at}.valuesObject`) ??
-    ((readDocuments(text, 'values').documents[0]?.value ?? {}) as Record<string, unknown>);
+  spec.ignore(`${at}.values`, `${at}.valuesObject`);
+  const values = valuesHeldBy(spec.found.body).values as Record<string, unknown>;
+  const helm = compact({ chart, releaseName: spec.take(`${at}.releaseName`), valuesFiles, values });
+  const isChart = helm ?? spec.items(`${at}.parameters`).length > 0;
+  return isChart ? { releaseName: spec.found.body.metadata.name, ...helm } : undefined;
+}
+
+function parametersOf(spec: Spec, at: string): Record<string, unknown> {
+  const values = {};
   for (const item of spec.items(`${at}.parameters`)) {
     const [name, value] = [spec.take(`${item}.name`) ?? '', `${spec.take(`${item}.value`) ?? ''}`];
     const typed = spec.take(`${item}.forceString`) ? value : setValueOf(value);
@@ -101,14 +117,36 @@ function helmOf(
         typed,
       );
   }
-  const releaseName = spec.take(`${at}.releaseName`);
-  const helm = {
-    ...(chart && { chart }),
-    ...(releaseName && { releaseName }),
-    ...(valuesFiles.length > 0 && { valuesFiles }),
-    ...(Object.keys(values).length > 0 && { values }),
-  };
-  return Object.keys(helm).length > 0 ? { releaseName: spec.found.body.metadata.name, ...helm } : undefined;
+  return values;
+}
+
+function kustomizeOf(spec: Spec, at: string): KustomizeSettings | undefined {
+  const take = <T = string>(key: string): T | undefined => spec.take<T>(`${at}.${key}`);
+  const pairs = take<Record<string, string>>('commonLabels');
+  const reach = take('labelWithoutSelector')
+    ? { includeTemplates: take<boolean>('labelIncludeTemplates') }
+    : { includeSelectors: true };
+  spec.ignore(`${at}.forceCommonLabels`, `${at}.forceCommonAnnotations`);
+  return compact({
+    namespace: take('namespace'),
+    namePrefix: take('namePrefix'),
+    nameSuffix: take('nameSuffix'),
+    components: take<string[]>('components'),
+    images: take<string[]>('images')?.map(imageOf),
+    replicas: take<{ name: string; count: string }[]>('replicas')?.map(({ name, count }) => ({
+      name,
+      count: Number(count),
+    })),
+    labels: pairs && [{ pairs, ...reach }],
+    commonAnnotations: take<Record<string, string>>('commonAnnotations'),
+    patches: take<KustomizeSettings['patches']>('patches'),
+  });
+}
+
+/** What `kustomize edit set image` makes of `[name=]newName[:tag][@digest]`. */
+function imageOf(text: string): NonNullable<KustomizeSettings['images']>[number] {
+  const [, name, newName = '', newTag, digest] = /^(?:([^=]+)=)?(.*?)(?::([^:/@]+))?(?:@(.+))?$/.exec(text)!;
+  return { name: name ?? newName, newName: name && newName !== '*' ? newName : undefined, newTag, digest };
 }
 
 /** What `helm --set` makes of a value. */
@@ -145,24 +183,16 @@ function ignoreRuleOf(spec: Spec, at: string): IgnoreRule[] {
   ];
 }
 
-function remarkOnSync(spec: Spec): void {
+/** Whether Argo CD deletes what has left git with nobody asking. */
+function prunes(spec: Spec): boolean {
   const automated = spec.take<{ prune?: boolean; enabled?: boolean }>('syncPolicy.automated');
-  if (!automated || automated.enabled === false)
-    spec.remark('syncPolicy', 'is manual, but Pilotboat deploys and prunes on every push');
-  else if (!automated.prune)
-    spec.remark('syncPolicy.automated', 'does not prune, but Pilotboat prunes what it has deployed');
-  for (const item of spec.items('syncPolicy.syncOptions')) {
+  const isManual = !automated || automated.enabled === false;
+  if (isManual) spec.remark('syncPolicy', 'is manual, but Pilotboat deploys on every push', MANUAL_SYNC);
+  const options = spec.items('syncPolicy.syncOptions').map((item) => {
     const option = spec.take(item)!;
-    if (!AS_ALWAYS.test(option)) spec.remark(item, `(${option}) is not translated`);
-  }
-  const { finalizers = [], annotations } = spec.found.body.metadata;
-  if (finalizers.some((finalizer) => finalizer.startsWith('resources-finalizer.argocd.argoproj.io'))) {
-    const cause = 'deleting it would delete all that it deployed. Remove its resources-finalizer first.';
-    spec.remarks.push({ path: ['metadata', 'finalizers'], cause });
-  }
-  if (annotations?.['argocd.argoproj.io/sync-wave'])
-    spec.remarks.push({
-      path: ['metadata', 'annotations'],
-      cause: 'its sync-wave is not translated: order apps with dependsOn',
-    });
+    if (!AS_ALWAYS.test(option) && !KEEPS_OBJECTS.test(option))
+      spec.remark(item, `(${option}) is not translated`);
+    return option;
+  });
+  return !isManual && automated.prune === true && !options.some((option) => KEEPS_OBJECTS.test(option));
 }

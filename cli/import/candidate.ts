@@ -7,20 +7,46 @@ export interface Found {
   body: KubeObject;
   origin?: Origin;
   lineOf?: (path: FieldPath) => number;
+  /** The file or folder that was read to find it, as its user would type it. Absent if it is from a cluster. */
+  readFrom?: string;
+}
+
+/** A git repository, as an object names it. */
+export interface Repository {
+  /** Where a Flux source was not found, this is its `alias`. */
+  url: string;
+  /** The kind and name of the Flux source. */
+  alias?: string;
+  revision?: string;
+  /** The revision is known to be a tag or a commit. */
+  pinned?: boolean;
+}
+
+/** What stops an import until `--accept` names it. */
+export const STOPS = ['manual-sync', 'suspended', 'pinned', 'sync-windows', 'unbuilt'] as const;
+export type Stop = (typeof STOPS)[number];
+
+export interface Remark {
+  path?: FieldPath;
+  cause: string;
+  remedy?: string;
+  stop?: Stop;
 }
 
 /** What one such object would become. */
 export interface ImportedApp {
   /** Its paths are relative to the repository's root. */
   entry: Omit<AppEntry, 'name'>;
-  /** The repository that its files are in, and the branch or tag. Absent if it needs no files. */
-  repository?: { url: string; revision?: string };
+  /** The repository that its files are in. Absent if it needs no files. */
+  repository?: Repository;
   /** The cluster that it deploys to, if that is not the tool's own. */
   destination?: string;
   /** The names of the objects of its own kind that it depends on. */
   after?: { namespace?: string; name: string }[];
-  /** The old tool read only the top of its folder. */
-  flat?: true;
+  /** Values that win over those that the object holds: Argo CD's `parameters`. */
+  parameters?: Record<string, unknown>;
+  /** It has a folder or a chart that may hold further objects to import. */
+  mayHaveChildren?: boolean;
 }
 
 /** The object cannot become an app at all. */
@@ -29,7 +55,7 @@ export class Untranslatable extends Error {}
 /** Reads an object's spec, and keeps track of what was read, so that nothing is dropped in silence. */
 export class Spec {
   readonly found: Found;
-  readonly remarks: { path: FieldPath; cause: string }[] = [];
+  readonly remarks: Remark[] = [];
   readonly #taken = new Set<string>();
   readonly #opened = new Set<string>();
 
@@ -56,8 +82,8 @@ export class Spec {
     for (const field of fields) this.take(field);
   }
 
-  remark(field: string, cause: string): void {
-    this.remarks.push({ path: ['spec', ...field.split('.')], cause: `spec.${field} ${cause}` });
+  remark(field: string, cause: string, more?: Pick<Remark, 'stop' | 'remedy'>): void {
+    this.remarks.push({ path: ['spec', ...field.split('.')], cause: `spec.${field} ${cause}`, ...more });
   }
 
   /** Remarks on every field that says something and was not taken. */
@@ -68,4 +94,12 @@ export class Spec {
     for (const [key, item] of Object.entries(value))
       this.remarkOnRest(item ?? false, field ? `${field}.${key}` : key);
   }
+}
+
+/** The map without its empty lists, empty maps and unset keys, or undefined if nothing is left. */
+export function compact<T extends object>(map: T): T | undefined {
+  const isEmpty = (value: unknown): boolean =>
+    value == null || value === '' || (typeof value === 'object' && Object.keys(value).length === 0);
+  const entries = Object.entries(map).filter(([, value]) => !isEmpty(value));
+  return entries.length > 0 ? (Object.fromEntries(entries) as T) : undefined;
 }

@@ -1,73 +1,94 @@
+import type { DataReference } from '../../shared/config/app.ts';
 import { valueAt } from '../../shared/core/json.ts';
 import { Failure, type Problem } from '../../shared/core/problem.ts';
-import { groupKind, refOf } from '../../shared/core/ref.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
 import { readDocuments } from '../../shared/core/yaml/read.ts';
 import type { Cluster } from '../../shared/kube/cluster.ts';
 import { apiVersionOf } from '../../shared/kube/discovery.ts';
+import { CONFIG_MAPS, SECRETS } from '../../shared/kube/resources.ts';
 import { manifestsOf } from '../../shared/render/manifests.ts';
 import { filesAt, readFiles, textOf } from '../../shared/source/files.ts';
-import { leavesOut, mayHoldManifests } from '../../shared/source/layout.ts';
+import { CHART_FILE, KUSTOMIZATION_FILES, leavesOut, mayHoldManifests } from '../../shared/source/layout.ts';
+import { openLocal } from '../../shared/source/local.ts';
+import { below } from '../../shared/source/paths.ts';
 import { showing, showingFailure } from '../../shared/source/shown.ts';
-import type { Source } from '../../shared/source/source.ts';
 import type { Found } from './candidate.ts';
+import { APP_KINDS, CLUSTER_SECRET, SUPPORTING_KINDS } from './catalog.ts';
+import type { Checkout } from './checkout.ts';
 
-const KINDS = [
-  { group: 'argoproj.io', kind: 'Application' },
-  { group: 'argoproj.io', kind: 'ApplicationSet' },
-  { group: 'kustomize.toolkit.fluxcd.io', kind: 'Kustomization' },
-  { group: 'helm.toolkit.fluxcd.io', kind: 'HelmRelease' },
-  ...['GitRepository', 'HelmRepository', 'OCIRepository'].map((kind) => ({
-    group: 'source.toolkit.fluxcd.io',
-    kind,
-  })),
-];
-const WANTED = new Set(KINDS.map(groupKind));
-const MENTION = /argoproj\.io\/v|toolkit\.fluxcd\.io\/v/;
+const MENTION = /argoproj\.io\/v|\.fluxcd\.io\/v/;
 
-/** Argo CD's and Flux's objects in the files under a path. A file that cannot be read, such as a template, is noted. */
-export function findInFiles(source: Source, path: string): Promise<{ found: Found[]; unread: Problem[] }> {
+/**
+ * The objects at a path. A kustomization or a chart is built. Of other folders each file is read by itself, and
+ * one that cannot be read, such as a template, is noted if it speaks of Flux or Argo CD.
+ */
+export function findInFiles(
+  typed: string,
+  checkout: Checkout,
+): Promise<{ found: Found[]; unread: Problem[] }> {
+  const { source, path } = openLocal(typed);
+  const show = showing(source);
   return showingFailure(source, async () => {
     const { files: all } = await filesAt(source, path, leavesOut(path));
+    const readFrom = source.shown!(path);
     if (all.length === 0)
-      throw new Failure({
-        step: 'read',
-        cause: `${source.shown?.(path) ?? path} does not exist, or has no files`,
-      });
+      throw new Failure({ step: 'read', cause: `${readFrom} does not exist, or has no files` });
+    const inside = checkout.pathOf(readFrom);
+    const isBuilt = all.some((file) => [CHART_FILE, ...KUSTOMIZATION_FILES].includes(below(path, file.path)));
+    if (isBuilt && inside !== undefined) {
+      const { manifests } = await checkout.build({ path: inside });
+      return { found: manifests.map((manifest) => ({ ...manifest, readFrom })), unread: [] };
+    }
     const files = all.filter((file) => file.path === path || mayHoldManifests(file.path));
     const contents = await readFiles(source, files);
     const unread: Problem[] = [];
     const found = files.flatMap(({ real }, index) => {
       try {
-        const text = textOf(contents[index]!, real);
-        if (!MENTION.test(text)) return [];
-        const documents = readDocuments(text, real).documents.filter(
-          ({ value }) => MENTION.test(`${valueAt(value, 'apiVersion')}`) || valueAt(value, 'kind') === 'List',
+        const documents = readDocuments(textOf(contents[index]!, real), real).documents.filter(
+          ({ value }) => valueAt(value, 'metadata', 'name') ?? valueAt(value, 'kind') === 'List',
         );
-        return manifestsOf(documents, real).filter(({ body }) => WANTED.has(groupKind(refOf(body))));
+        return manifestsOf(documents, real).map((one) => ({ ...show(one), readFrom: source.shown!(real) }));
       } catch (error) {
         if (!(error instanceof Failure)) throw error;
-        unread.push({
-          ...error.problems[0]!,
-          remedy: 'The file is left out. If it is a template, import from the cluster.',
-        });
+        const remedy = "The file is left out. If it is a template, import its chart's folder.";
+        if (MENTION.test(contents[index]!.toString())) unread.push(show({ ...error.problems[0]!, remedy }));
         return [];
       }
     });
-    const show = showing(source);
-    return { found: found.map(show), unread: unread.map(show) };
+    return { found, unread };
   });
 }
 
+/** Flux's and Argo CD's objects, and the ConfigMaps that hold Flux's variables. */
 export async function findInCluster(cluster: Cluster): Promise<Found[]> {
   const discovery = await cluster.discover();
   const lists = await Promise.all(
-    KINDS.flatMap((kind) => discovery.find(kind) ?? []).map(async (resource) => {
-      const { items } = await cluster.list(resource);
-      return items.map((item) => ({
-        body: { ...item, apiVersion: apiVersionOf(resource), kind: resource.kind },
-      }));
-    }),
+    [...APP_KINDS, ...SUPPORTING_KINDS]
+      .flatMap((kind) => discovery.find(kind) ?? [])
+      .map(async (resource) => {
+        const { items } = await cluster.list(resource);
+        return items.map((item): KubeObject => ({
+          ...item,
+          apiVersion: apiVersionOf(resource),
+          kind: resource.kind,
+        }));
+      }),
   );
-  // A cluster holds the Applications that each ApplicationSet has made.
-  return lists.flat().filter(({ body }) => body.kind !== 'ApplicationSet');
+  const named = lists
+    .flat()
+    .flatMap(({ spec, metadata: { namespace } }) =>
+      (valueAt<DataReference[]>(spec, 'postBuild', 'substituteFrom') ?? [])
+        .filter(({ kind }) => kind === 'ConfigMap')
+        .map(({ name }) => [`${namespace}/${name}`, { namespace, name }] as const),
+    );
+  const variables = await Promise.all(
+    [...new Map(named).values()].map((ref) => cluster.get(CONFIG_MAPS, ref)),
+  );
+  return [...lists.flat(), ...variables].flatMap((body) => (body ? [{ body }] : []));
+}
+
+/** The Secrets in which Argo CD keeps its clusters. */
+export async function clusterSecretsIn(cluster: Cluster): Promise<KubeObject[]> {
+  const labelSelector = Object.entries(CLUSTER_SECRET)[0]!.join('=');
+  return (await cluster.list(SECRETS, { labelSelector })).items;
 }

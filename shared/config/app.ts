@@ -53,11 +53,12 @@ export interface GitChart {
 
 export interface HelmSettings {
   releaseName?: string;
+  storageNamespace?: string;
   /** Relative to the app's path. */
   valuesFiles?: string[];
   values?: Record<string, unknown>;
   /** A chart from an HTTP, OCI or git repository, in place of one at the app's path. */
-  chart?: { repository: string; name: string; version: string } | GitChart;
+  chart?: { repository: string; name: string; version: string; digestInVersion?: boolean } | GitChart;
   valuesIn?: ValuesIn;
   valuesFrom?: ValuesReference[];
   postRenderers?: PostRenderer[];

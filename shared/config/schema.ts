@@ -50,11 +50,24 @@ const healthRule = z.strictObject({
   message: optional('CEL that gives text to show while it is not healthy.', text),
 });
 
-const repositoryChart = z.strictObject({
-  repository: z.string().check(z.regex(/^(https?|oci):\/\/./, 'must start with https://, http:// or oci://')),
-  name: text,
-  version: text,
-});
+const repositoryChart = z
+  .strictObject({
+    repository: z
+      .string()
+      .check(z.regex(/^(https?|oci):\/\/./, 'must start with https://, http:// or oci://')),
+    name: text,
+    version: text,
+    digestInVersion: optional(
+      "For an OCI chart: add its digest to the chart's version, as Flux does.",
+      z.boolean(),
+    ),
+  })
+  .check(
+    z.refine(
+      ({ repository, digestInVersion }) => !digestInVersion || repository.startsWith('oci:'),
+      'must be in an oci:// repository to have digestInVersion',
+    ),
+  );
 
 const gitChart = z.strictObject({
   git: described(
@@ -76,6 +89,10 @@ const valuesReference = z.strictObject({
 
 const helm = z.strictObject({
   releaseName: optional("The release's name. Default: the app's name.", text),
+  storageNamespace: optional(
+    "Where Helm keeps the release that the app adopts. Default: the app's namespace.",
+    label,
+  ),
   valuesFiles: optional("Relative to the app's path. A later file wins.", z.array(text)),
   values: optional('These win over the files.', z.record(z.string(), z.unknown())),
   chart: optional(

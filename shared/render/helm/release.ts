@@ -30,7 +30,8 @@ export async function stateOf(
   // Every render was revision 1 before charts were recorded.
   if (await charts?.isUnchangedSinceUnrecorded?.()) return { ...identity, revision: 1, installed: true };
   const last =
-    (await adoptedRevision(request, namespace, releaseName)) ?? (charts?.isUnchangedSinceUnrecorded ? 1 : 0);
+    (await adoptedRevision(request, request.app.helm?.storageNamespace ?? namespace, releaseName)) ??
+    (charts?.isUnchangedSinceUnrecorded ? 1 : 0);
   return { ...identity, revision: last + 1, installed: last > 0 || undefined };
 }
 

@@ -37,9 +37,28 @@ export class Stager {
 
   async stage(place: ChartPlace): Promise<Staged> {
     if ('tree' in place) return this.#copy(place.tree, place.path, 0);
+    if (place.digestInVersion) return this.#withDigest(place);
     const { chart, archive } = await this.#fetch(place);
     const { workspace } = this.#job;
     return { chart, path: workspace.write(workspace.folder(), 'chart.tgz', archive) };
+  }
+
+  /** Flux renders 1.2.3 as 1.2.3+<digest>. Charts put their version on pods, which would restart without it. */
+  async #withDigest(remote: RemoteChart): Promise<Staged> {
+    const { workspace, request } = this.#job;
+    const digest = await (await import('../remote/chart.ts')).digestOf(request.access, remote);
+    this.#job.unpinned ||= !remote.version.endsWith(digest);
+    const { chart: fetched } = await this.#fetch({ ...remote, version: digest });
+    const version = `${fetched.version.replace(/^v|\+.*/g, '')}+${digest.slice('sha256:'.length).slice(0, 12)}`;
+    const bytes = Buffer.from(
+      fetched.manifest.bytes.toString().replace(/^version:.*/m, `version: ${version}`),
+    );
+    const manifest = { ...fetched.manifest, bytes };
+    const files = new Map(fetched.files).set('Chart.yaml', manifest);
+    const path = workspace.folder();
+    // Helm applies .helmignore to a folder, but not to an archive.
+    for (const [name, file] of files) if (name !== '.helmignore') workspace.write(path, name, file.bytes);
+    return { chart: { ...fetched, version, manifest, files }, path };
   }
 
   async #copy(tree: Tree, folder: string, depth: number): Promise<Staged> {

@@ -3,7 +3,7 @@ import { valueAt } from '../../core/json.ts';
 import type { RenderAccess } from '../types.ts';
 import { cached } from './cache.ts';
 import { bodyOf, fetchFailure, Http, placeOf } from './http.ts';
-import { pullChart } from './oci.ts';
+import { chartDigest, pullChart } from './oci.ts';
 import { isExact, pickVersion } from './versions.ts';
 
 const GZIP = Buffer.from([0x1f, 0x8b]);
@@ -15,6 +15,7 @@ export interface RemoteChart {
   version: string;
   /** The version is a lock's, so even `1.2` means that one version. */
   locked?: true;
+  digestInVersion?: boolean;
 }
 
 interface IndexEntry {
@@ -42,6 +43,13 @@ export async function fetchChart(
     ? await cached(access, JSON.stringify(['chart', url.href, name, version]), download)
     : await download(new Http(access));
   return { archive, address: placeOf(url) + name, pinned };
+}
+
+/** The digest of a chart in an OCI repository. */
+export function digestOf(access: RenderAccess, chart: RemoteChart): Promise<string> {
+  const repository = URL.parse(chart.repository.replace(/\/*$/, '/'));
+  if (!repository) throw fetchFailure(`the repository of the chart ${chart.name} is not an address`);
+  return chartDigest(new Http(access), repository, chart);
 }
 
 async function downloadChart(

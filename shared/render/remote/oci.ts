@@ -7,12 +7,32 @@ const MANIFEST = 'application/vnd.oci.image.manifest.v1+json';
 const CHART_LAYERS = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
 const MAX_TAG_PAGES = 100;
 
+interface Wanted {
+  name: string;
+  version: string;
+  locked?: true;
+}
+
 /** A chart's archive from an OCI registry. `repository` is the oci:// folder that holds it. */
-export async function pullChart(
+export async function pullChart(http: Http, repository: URL, chart: Wanted): Promise<Buffer> {
+  const { registry, manifest, picked } = await manifestOf(http, repository, chart);
+  const layer = jsonAt<{ mediaType: string; digest: string }[]>(manifest, 'layers')?.find(({ mediaType }) =>
+    CHART_LAYERS.includes(mediaType),
+  );
+  if (!layer) throw fetchFailure(`${placeOf(repository)}${chart.name} ${picked} is not a Helm chart`);
+  return (await registry.get(`blobs/${layer.digest}`, layer.digest)).body;
+}
+
+/** The digest of the manifest that a version or a constraint stands for now. */
+export async function chartDigest(http: Http, repository: URL, chart: Wanted): Promise<string> {
+  return `sha256:${hash('sha256', (await manifestOf(http, repository, chart)).manifest.body)}`;
+}
+
+async function manifestOf(
   http: Http,
   repository: URL,
-  { name, version, locked }: { name: string; version: string; locked?: true },
-): Promise<Buffer> {
+  { name, version, locked }: Wanted,
+): Promise<{ registry: Registry; manifest: Answer; picked: string }> {
   const host = repository.host === 'docker.io' ? 'registry-1.docker.io' : repository.host;
   const user = repository.username && `${repository.username}:${repository.password}@`;
   const registry = new Registry(http, new URL(`https://${user}${host}/v2${repository.pathname}${name}/`));
@@ -22,11 +42,7 @@ export async function pullChart(
 
   // A tag cannot hold a plus sign, so Helm writes an underscore.
   const manifest = await registry.get(`manifests/${picked.replace('+', '_')}`, digest);
-  const layer = jsonAt<{ mediaType: string; digest: string }[]>(manifest, 'layers')?.find(({ mediaType }) =>
-    CHART_LAYERS.includes(mediaType),
-  );
-  if (!layer) throw fetchFailure(`${placeOf(repository)}${name} ${picked} is not a Helm chart`);
-  return (await registry.get(`blobs/${layer.digest}`, layer.digest)).body;
+  return { registry, manifest, picked };
 }
 
 /** One repository of a registry, by the OCI distribution API. */

@@ -1,0 +1,90 @@
+import { groupKind, groupOf, refOf } from '../../shared/core/ref.ts';
+import type { KubeObject } from '../../shared/core/types.ts';
+import type { Found } from './candidate.ts';
+
+export const ARGO = 'argoproj.io';
+export const CLUSTER_SECRET = { 'argocd.argoproj.io/secret-type': 'cluster' };
+
+/** The kinds that become apps. */
+export const APP_KINDS = [
+  { group: ARGO, kind: 'Application' },
+  { group: ARGO, kind: 'ApplicationSet' },
+  { group: 'kustomize.toolkit.fluxcd.io', kind: 'Kustomization' },
+  { group: 'helm.toolkit.fluxcd.io', kind: 'HelmRelease' },
+];
+
+/** The kinds that those refer to. */
+export const SUPPORTING_KINDS = [
+  { group: ARGO, kind: 'AppProject' },
+  { group: 'source.extensions.fluxcd.io', kind: 'ArtifactGenerator' },
+  ...['GitRepository', 'HelmRepository', 'OCIRepository', 'HelmChart'].map((kind) => ({
+    group: 'source.toolkit.fluxcd.io',
+    kind,
+  })),
+];
+
+export interface Reference {
+  kind: string;
+  name: string;
+  namespace?: string;
+}
+
+export function becomesApp(body: KubeObject): boolean {
+  return APP_KINDS.some((kind) => groupKind(kind) === groupKind(refOf(body)));
+}
+
+/** Whether an object only instructs Flux or Argo CD, and so means nothing once they are gone. */
+export function isForOldTool(body: KubeObject): boolean {
+  const group = groupOf(body.apiVersion);
+  return group.endsWith('.fluxcd.io') || becomesApp(body) || (group === ARGO && body.kind === 'AppProject');
+}
+
+/** Whether an import may have to look an object up. */
+export function isOfInterest(body: KubeObject): boolean {
+  const isCluster = Object.entries(CLUSTER_SECRET).every(
+    ([key, value]) => body.metadata.labels?.[key] === value,
+  );
+  return isForOldTool(body) || body.kind === 'ConfigMap' || (body.kind === 'Secret' && isCluster);
+}
+
+export function keyOf({ kind, namespace = '', name }: Reference): string {
+  return `${kind}/${namespace}/${name}`;
+}
+
+export function keyOfObject({ kind, metadata }: KubeObject): string {
+  return keyOf({ kind, ...metadata });
+}
+
+/** The objects met so far. What a build makes replaces what a file says, and what a cluster has replaces both. */
+export class Catalog {
+  readonly #read = new Map<string, Found>();
+  readonly #built = new Map<string, Found>();
+
+  constructor(found: Found[]) {
+    for (const one of found) this.#read.set(keyOfObject(one.body), one);
+  }
+
+  add(found: Found): void {
+    this.#built.set(keyOfObject(found.body), found);
+  }
+
+  /** The object as the cluster has it, if the import reads a cluster. */
+  live(reference: Reference): Found | undefined {
+    const found = this.#read.get(keyOf(reference));
+    return found?.origin ? undefined : found;
+  }
+
+  find(reference: Reference): KubeObject | undefined {
+    const key = keyOf(reference);
+    // Kustomize may give an object in a file its namespace.
+    const bare = keyOf({ ...reference, namespace: undefined });
+    return (this.live(reference) ?? this.#built.get(key) ?? this.#read.get(key) ?? this.#read.get(bare))
+      ?.body;
+  }
+
+  all(kind: string): KubeObject[] {
+    return [...new Map([...this.#read, ...this.#built]).values()]
+      .filter(({ body }) => body.kind === kind)
+      .map(({ body }) => this.find({ kind, ...body.metadata })!);
+  }
+}

@@ -1,0 +1,139 @@
+import { posix } from 'node:path';
+import type { HelmSettings } from '../../shared/config/app.ts';
+import { valueAt } from '../../shared/core/json.ts';
+import { below, isWithin } from '../../shared/source/paths.ts';
+import { Untranslatable, type Repository, type Spec } from './candidate.ts';
+import type { Catalog, Reference } from './catalog.ts';
+import { SUSPENDED } from './safeguards.ts';
+
+interface Artifact {
+  name: string;
+  copy?: { from: string; to: string }[];
+}
+
+interface ChartTemplate {
+  chart: string;
+  version?: string;
+  sourceRef: Reference;
+  valuesFiles?: string[];
+}
+
+/** A folder of a repository. */
+export interface Place {
+  path: string;
+  repository: Repository;
+}
+
+export function sourceRefAt(spec: Spec, field: string): Reference {
+  const ref = spec.take<Reference>(field);
+  if (!ref) throw new Untranslatable('it names no source');
+  return { namespace: spec.found.body.metadata.namespace, ...ref };
+}
+
+/** Where a path in a Flux source lies in git, and that git source. */
+export function locate(ref: Reference, written: string, catalog: Catalog): Place & { source: Reference } {
+  const path = posix.join('.', written, '.');
+  if (ref.kind === 'ExternalArtifact') return locateInArtifact(ref, path === '.' ? '' : path, catalog);
+  const source = catalog.find(ref)?.spec;
+  const alias = `${ref.kind}/${ref.name}`;
+  const { commit, name, semver, tag, branch, digest } = valueAt<Record<string, string>>(source, 'ref') ?? {};
+  // This is the order in which Flux prefers them. A tag of an OCI artifact is moved like a branch.
+  const named = commit ?? name?.replace(/^refs\/heads\//, '') ?? semver ?? tag ?? branch;
+  const isBranch = !commit && (name ? name.startsWith('refs/heads/') : !(semver ?? tag));
+  const revision =
+    ref.kind === 'GitRepository' ? named : (digest ?? semver ?? (tag === 'latest' ? undefined : tag));
+  const pinned = revision !== undefined && (ref.kind !== 'GitRepository' || !isBranch);
+  return { path, source: ref, repository: { url: valueAt(source, 'url') ?? alias, alias, revision, pinned } };
+}
+
+/** An ArtifactGenerator makes an artifact by copying folders of other sources. */
+function locateInArtifact(ref: Reference, path: string, catalog: Catalog): ReturnType<typeof locate> {
+  for (const { spec, metadata } of catalog.all('ArtifactGenerator')) {
+    const artifact = valueAt<Artifact[]>(spec, 'artifacts')?.find(({ name }) => name === ref.name);
+    if (!artifact || (metadata.namespace ?? ref.namespace) !== ref.namespace) continue;
+    const copies = (artifact.copy ?? [])
+      .map(({ from, to }) => ({ from, to: to.replace(/^@artifact\/?|\/$/g, '') }))
+      .filter(({ to }) => isWithin(to, path) || isWithin(path, to));
+    const [, alias, folder = '.'] = /^@([^/]+)\/(?:([^*?[{]+)\/)?\*\*$/.exec(copies[0]?.from ?? '') ?? [];
+    const source = valueAt<(Reference & { alias: string })[]>(spec, 'sources')?.find(
+      (one) => one.alias === alias,
+    );
+    if (
+      copies.length !== 1 ||
+      !source ||
+      source.kind === 'ExternalArtifact' ||
+      !isWithin(copies[0]!.to, path)
+    )
+      throw new Untranslatable(`its path in the ExternalArtifact ${ref.name} is not a copy of one folder`);
+    const inner = path === copies[0]!.to ? '.' : below(copies[0]!.to, path);
+    return locate({ namespace: ref.namespace, ...source }, posix.join(folder, inner), catalog);
+  }
+  throw new Untranslatable(`no ArtifactGenerator that was read makes its ExternalArtifact ${ref.name}`);
+}
+
+/** A source that is suspended holds back all that uses it. */
+export function checkSource(spec: Spec, ref: Reference, catalog: Catalog): void {
+  if (valueAt(catalog.find(ref)?.spec, 'suspend'))
+    spec.remarks.push({ cause: `its ${ref.kind} ${ref.name} is suspended`, ...SUSPENDED });
+  if (valueAt(catalog.find(ref)?.spec, 'verify'))
+    spec.remarks.push({ cause: `its ${ref.kind} verifies signatures, which Pilotboat does not` });
+}
+
+/** A HelmRelease's chart: one from a chart repository, or a folder in git. */
+export function chartOf(
+  spec: Spec,
+  catalog: Catalog,
+): Pick<HelmSettings, 'chart' | 'valuesFiles'> & Partial<Place> {
+  if (spec.take('chart.spec.chart')) {
+    const valuesFiles = spec.take<string[]>('chart.spec.valuesFiles');
+    const [chart, version] = [spec.take('chart.spec.chart')!, spec.take('chart.spec.version')];
+    const sourceRef = sourceRefAt(spec, 'chart.spec.sourceRef');
+    return fromTemplate(spec, { chart, version, valuesFiles, sourceRef }, catalog);
+  }
+  const ref = sourceRefAt(spec, 'chartRef');
+  if (ref.kind === 'ExternalArtifact') return fromTemplate(spec, { chart: '.', sourceRef: ref }, catalog);
+  const source = sourceSpec(spec, ref, catalog);
+  if (ref.kind === 'HelmChart') {
+    const template = source as ChartTemplate;
+    const sourceRef = { ...template.sourceRef, namespace: ref.namespace };
+    return fromTemplate(spec, { ...template, sourceRef }, catalog);
+  }
+  const url = valueAt<string>(source, 'url')!;
+  const { digest, semver, tag } = valueAt<Record<string, string>>(source, 'ref') ?? {};
+  const version = `${digest ?? semver ?? tag ?? '*'}`;
+  return {
+    chart: {
+      repository: url.slice(0, url.lastIndexOf('/')),
+      name: posix.basename(url),
+      version,
+      digestInVersion: true,
+    },
+  };
+}
+
+function fromTemplate(spec: Spec, template: ChartTemplate, catalog: Catalog): ReturnType<typeof chartOf> {
+  const { chart: name, version = '*', sourceRef, valuesFiles } = template;
+  if (sourceRef.kind === 'HelmRepository') {
+    if (valuesFiles?.some((file) => file !== 'values.yaml'))
+      throw new Untranslatable(
+        "it uses values files inside its chart's archive. Copy their values into spec.values",
+      );
+    const repository = valueAt<string>(sourceSpec(spec, sourceRef, catalog), 'url')!;
+    return { chart: { repository, name, version: `${version}` } };
+  }
+  const { path, repository, source } = locate(sourceRef, name, catalog);
+  if (source.kind !== 'GitRepository') throw new Untranslatable(`its chart comes from a ${source.kind}`);
+  checkSource(spec, source, catalog);
+  const fromChart = (file: string): string =>
+    posix.relative(`/${path}`, `/${locate(sourceRef, file, catalog).path}`);
+  return { path, repository, valuesFiles: valuesFiles?.map(fromChart) };
+}
+
+function sourceSpec(spec: Spec, ref: Reference, catalog: Catalog): unknown {
+  const source = catalog.find(ref)?.spec;
+  if (!source) throw new Untranslatable(`its ${ref.kind} ${ref.name} is not among what was read`);
+  checkSource(spec, ref, catalog);
+  if (valueAt(source, 'secretRef'))
+    spec.remarks.push({ cause: 'its chart is private: give the target credentials for its host' });
+  return source;
+}

@@ -1,0 +1,73 @@
+import { isMap } from '../../shared/core/json.ts';
+import { readDocuments } from '../../shared/core/yaml/read.ts';
+import { runTool, ToolError } from '../../shared/render/tools/run.ts';
+import { Workspace } from '../../shared/render/tools/workspace.ts';
+import { Untranslatable } from './candidate.ts';
+
+export type Parameters = Record<string, unknown>;
+
+/** Fills in every string of a template, keys included, once for each set of parameters. */
+export type Fill = <T>(template: T, sets: Parameters[]) => Promise<T[]>;
+
+/** Argo CD's own function, which Helm lacks. */
+const NORMALIZE = `{{- define "normalize" }}{{ regexReplaceAll "[^-a-z0-9.]" (lower .) "-" | trunc 253 | trimAll "-." }}{{ end }}`;
+
+export function normalized(name: string): string {
+  return name
+    .toLowerCase()
+    .replace(/[^-a-z0-9.]/g, '-')
+    .slice(0, 253)
+    .replace(/^[-.]+|[-.]+$/g, '');
+}
+
+/** `{{name}}`, as in an ApplicationSet without `goTemplate`. An unknown name stays as it is. */
+export const fillPlain: Fill = async (template, sets) =>
+  sets.map((set) => {
+    const flat = new Map(flattened(set));
+    return mapTexts(template, (text) =>
+      text.replace(/\{\{(.*?)\}\}/g, (all, name: string) => flat.get(name.trim()) ?? all),
+    );
+  });
+
+/** Go templates. Helm evaluates them, since it has the same language and Sprig's functions. */
+export const fillGo: Fill = async (template, sets) => {
+  const texts: string[] = [];
+  mapTexts(template, (text) => (text.includes('{{') && texts.push(text), text));
+  if (texts.length === 0 || sets.length === 0) return sets.map(() => template);
+  const definitions = texts.map((text, index) => {
+    const body = text.replace(/\{\{.*?\}\}/gs, (action) =>
+      action.replace(/(?<=[\s({|])normalize\b/g, 'include "normalize"'),
+    );
+    return `{{- define "${index}" }}${body}{{ end }}`;
+  });
+  const calls = texts.map((_, index) => `(include "${index}" .)`).join(' ');
+  const output = `filled:\n{{- range .Values.sets }}\n- {{ list ${calls} | toJson }}\n{{- end }}\n`;
+  const { stdout } = await Workspace.during((workspace) => {
+    const chart = workspace.folder();
+    workspace.write(chart, 'Chart.yaml', 'apiVersion: v2\nname: applicationset\nversion: 1.0.0\n');
+    workspace.write(chart, 'values.yaml', JSON.stringify({ sets }));
+    workspace.write(chart, 'templates/_texts.tpl', [NORMALIZE, ...definitions].join('\n'));
+    workspace.write(chart, 'templates/filled.yaml', output);
+    return runTool('helm', ['template', chart], { home: workspace.folder() });
+  }).catch((error: unknown) => {
+    if (!(error instanceof ToolError)) throw error;
+    throw new Untranslatable(`its template cannot be filled in: ${error.message.trim().split('\n')[0]}`);
+  });
+  const { filled } = readDocuments(stdout, 'template').documents[0]!.value as { filled: string[][] };
+  return filled.map((results) => mapTexts(template, (text) => results[texts.indexOf(text)] ?? text));
+};
+
+function mapTexts<T>(value: T, change: (text: string) => string): T {
+  if (typeof value === 'string') return change(value) as T;
+  if (Array.isArray(value)) return value.map((item: unknown) => mapTexts(item, change)) as T;
+  if (!isMap(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [change(key), mapTexts(item, change)]),
+  ) as T;
+}
+
+/** Nested parameters under their dotted names. */
+export function flattened(value: unknown, name = ''): [string, string][] {
+  if (typeof value !== 'object' || value === null) return [[name, `${value as string}`]];
+  return Object.entries(value).flatMap(([key, item]) => flattened(item, name ? `${name}.${key}` : key));
+}
