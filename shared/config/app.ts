@@ -1,3 +1,4 @@
+import type { Problem } from '../core/problem.ts';
 import type { KustomizeSettings, PostRenderer } from './kustomize.ts';
 import type { OmitRule, ValuesIn } from './selection.ts';
 
@@ -93,6 +94,10 @@ export interface App {
   helm?: HelmSettings;
   postBuild?: PostBuild;
   kustomize?: KustomizeSettings;
+  /** What makes it an app besides pilotboat.yaml: the included file that lists it, and the folder that matched. */
+  definedBy?: string[];
+  /** Why its settings cannot be read. Such an app is never rendered or written, and its other fields are defaults. */
+  errors?: Problem[];
 }
 
 /** An app's name is a label's value, and by default a namespace's name. */
@@ -118,4 +123,9 @@ export function defaultSettings(name: string, path: string): App {
     ignore: [],
     health: [],
   };
+}
+
+/** Stands for apps whose settings cannot be read. Where their names are not known, its name is a path. */
+export function brokenApp(name: string, path: string, errors: Problem[]): App {
+  return { ...defaultSettings(name, path), errors };
 }

@@ -1,55 +1,60 @@
-import { parseDuration } from '../core/duration.ts';
-import { isMap } from '../core/json.ts';
+import { isMap, valueAt } from '../core/json.ts';
 import { LIMITS } from '../core/limits.ts';
-import { Failure } from '../core/problem.ts';
+import { Failure, type Problem } from '../core/problem.ts';
+import type { FieldPath, Origin } from '../core/types.ts';
 import { readLastWins } from '../core/yaml/read.ts';
-import { fileProblem, filesAt } from '../source/files.ts';
-import { leavesOut, mayHoldManifests } from '../source/layout.ts';
-import { ancestorsOf, childOf, isWithin, parentOf, resolveIn } from '../source/paths.ts';
-import type { Source } from '../source/source.ts';
-import { defaultSettings, type App } from './app.ts';
+import { parentOf } from '../source/paths.ts';
 import { faultsOf, settingName, type Fault } from './issues.ts';
-import { cyclesIn } from './order.ts';
-import { configSchema, type AppEntry, type Config } from './schema.ts';
+import { PATTERN_RULE, patternIn } from './patterns.ts';
+import { configSchema, type Config } from './schema.ts';
+import { filledIn } from './template.ts';
 
-/** The apps that a pilotboat.yaml describes. Throws all that is wrong with it, each at its line. */
-export async function appsIn(source: Source, file: string, text: string, defaultApp: string): Promise<App[]> {
-  const { documents, repeats } = readLastWins(text, file);
+/** A pilotboat.yaml, or a file that it includes. */
+export interface ConfigFile {
+  path: string;
+  /** It fits the schema, once the `$1` of its `forEach` entries is filled in. */
+  config: Config;
+  isEmpty: boolean;
+  originOf: (field: FieldPath) => Origin;
+}
+
+/** Reads one file by itself. Throws all that is wrong with it, each at its line. */
+export async function readConfig(path: string, text: string): Promise<ConfigFile> {
+  const { documents, repeats } = readLastWins(text, path);
   const [document = { value: {}, lineOf: () => 1 }, second] = documents;
   const problems = repeats.map(({ problem }) => problem);
   if (second)
     problems.push({
       step: 'read',
-      origin: { file, line: second.line },
+      origin: { file: path, line: second.line },
       cause: 'the file must be one YAML document',
     });
 
-  if (documents.length === 0 && (await hasSubfolders(source, parentOf(file)))) {
-    const cause = 'the file is empty, so all the folders beside it would be deployed as one app';
-    throw new Failure(fileProblem(file, cause, 'List the apps, or remove the file.'));
-  }
-
-  const value = withoutBlanks(document.value);
-  const parsed = configSchema.safeParse(value);
-  const faults = parsed.success ? [] : faultsOf(parsed.error.issues, value);
-  const apps = parsed.success ? await settle(parsed.data, source, parentOf(file), defaultApp, faults) : [];
-  if (parsed.success) faults.push(...(await healthFaults(parsed.data)));
-  for (const { path, cause, remedy } of faults.slice(0, LIMITS.problems)) {
-    const origin = { file, line: document.lineOf(path) };
-    problems.push({
-      step: 'read',
-      origin,
-      cause: `${settingName(path)} ${cause}`,
-      ...(remedy && { remedy }),
-    });
-  }
-  if (problems.length > 0) throw new Failure(problems.sort((a, b) => a.origin!.line - b.origin!.line));
-  return apps;
+  const config = withoutBlanks(document.value) as Config;
+  const originOf = (field: FieldPath): Origin => ({ file: path, line: document.lineOf(field) });
+  const file = { path, config, isEmpty: documents.length === 0, originOf };
+  const faults: Fault[] = [];
+  const sample = withSampleFolders(config, faults);
+  const parsed = configSchema.safeParse(sample);
+  if (parsed.success) faults.push(...patternFaults(file), ...(await healthFaults(config)));
+  else faults.push(...faultsOf(parsed.error.issues, sample));
+  refuse([...problems, ...faults.map((fault) => problemIn(file, fault))]);
+  return file;
 }
 
-async function hasSubfolders(source: Source, folder: string): Promise<boolean> {
-  const { files } = await filesAt(source, folder, leavesOut(folder));
-  return files.some(({ path }) => parentOf(path) !== folder && mayHoldManifests(path));
+export function problemIn({ originOf }: ConfigFile, { path, cause, remedy }: Fault): Problem {
+  return {
+    step: 'read',
+    origin: originOf(path),
+    cause: `${settingName(path)} ${cause}`,
+    ...(remedy && { remedy }),
+  };
+}
+
+/** Throws the problems of one file, if it has any, in the order of their lines. */
+export function refuse(problems: Problem[]): void {
+  if (problems.length === 0) return;
+  throw new Failure(problems.slice(0, LIMITS.problems).sort((a, b) => a.origin!.line - b.origin!.line));
 }
 
 /**
@@ -61,7 +66,7 @@ function withoutBlanks(value: unknown): unknown {
   if (!isMap(value)) return value;
   return Object.fromEntries(
     Object.entries(value).flatMap(([key, item]) => {
-      if (item === null) return key === 'apps' ? [[key, []]] : [];
+      if (item === null) return key === 'apps' || key === 'include' ? [[key, []]] : [];
       return [
         [key, ['values', 'substitute', 'adopt', 'ignore', 'omit'].includes(key) ? item : withoutBlanks(item)],
       ];
@@ -69,90 +74,31 @@ function withoutBlanks(value: unknown): unknown {
   );
 }
 
-async function settle(
-  config: Config,
-  source: Source,
-  folder: string,
-  defaultApp: string,
-  faults: Fault[],
-): Promise<App[]> {
-  const entries = config.apps ?? [{ name: defaultApp, path: '.' }];
-  const [only] = entries;
-  const standsHere =
-    entries.length === 1 &&
-    only!.path === undefined &&
-    (await source.list(childOf(folder, only!.name))).length === 0;
-  const apps = entries.map((entry, index) => {
-    const fault = (cause: string, ...path: (string | number)[]): void =>
-      void faults.push({ path: ['apps', index, ...path], cause });
-    // The path of a chart from a repository only says where its values files are.
-    const written = entry.path ?? (standsHere || entry.helm?.chart ? '.' : entry.name);
-    const path = resolveIn(folder, written.replaceAll('\\', '/'));
-    if (path === undefined) fault('must be a relative path that stays inside the source', 'path');
-    entry.helm?.valuesFiles?.forEach((values, at) => {
-      if (resolveIn(path ?? folder, values) === undefined)
-        fault('must be a relative path that stays inside the source', 'helm', 'valuesFiles', at);
-    });
-    const except = entry.exclude?.flatMap((excluded, at) => {
-      const inner = resolveIn(path ?? folder, excluded);
-      if (inner !== undefined && inner !== path && isWithin(path ?? folder, inner)) return inner;
-      fault("must be a path inside the app's folder", 'exclude', at);
-      return [];
-    });
-    return { ...appOf(entry, path ?? folder, config), ...(except && { except }) };
+/** The file as if each `*` had matched `x`, so that a `forEach` entry is checked even while no folder matches it. */
+function withSampleFolders(config: unknown, faults: Fault[]): unknown {
+  if (!isMap(config) || !Array.isArray(config.apps)) return config;
+  const apps = config.apps.map((entry: unknown, index) => {
+    const pattern = valueAt(entry, 'forEach');
+    if (typeof pattern !== 'string') return entry;
+    const parts = [...pattern.matchAll(/\*/g)].map(() => 'x');
+    return filledIn(entry, parts, faults, ['apps', index]);
   });
-  faults.push(...dependencyFaults(apps));
-  markNested(apps);
-  return apps;
+  return { ...config, apps };
 }
 
-function appOf(
-  { timeout, drift, adopt, exclude, health = [], ...entry }: AppEntry,
-  path: string,
-  config: Config,
-): App {
-  return {
-    ...defaultSettings(entry.name, path),
-    ...entry,
-    path,
-    health: [...(config.health ?? []), ...health],
-    ...(timeout && { timeoutMs: parseDuration(timeout) }),
-    ...(drift !== undefined && { drift: drift || 'off' }),
-    ...(adopt && { adopt: adopt === true ? {} : adopt }),
-  };
+function patternFaults({ path: file, config: { include = [], apps = [] } }: ConfigFile): Fault[] {
+  return [
+    ...include.map((written, at) => ({ written, path: ['include', at] })),
+    ...apps.map(({ forEach }, at) => ({ written: forEach, path: ['apps', at, 'forEach'] })),
+  ]
+    .filter(({ written }) => written !== undefined && !patternIn(parentOf(file), written))
+    .map(({ path }) => ({ path, cause: PATTERN_RULE }));
 }
 
-function dependencyFaults(apps: App[]): Fault[] {
-  const faults: Fault[] = [];
-  const indexes = new Map<string, number>();
-  apps.forEach(({ name }, index) => {
-    if (!indexes.has(name)) indexes.set(name, index);
-    else
-      faults.push({
-        path: ['apps', index, 'name'],
-        cause: `is ${name}, as is that of apps[${indexes.get(name)}]`,
-      });
-  });
-  apps.forEach((app, index) =>
-    app.dependsOn.forEach((name, at) => {
-      const path = ['apps', index, 'dependsOn', at];
-      const other = apps[indexes.get(name) ?? -1];
-      if (!other) faults.push({ path, cause: `names ${name}, which is not an app of this file` });
-      else if (other.delete && !app.delete)
-        faults.push({ path, cause: `names ${name}, which is to be deleted` });
-    }),
-  );
-  for (const cycle of cyclesIn(apps))
-    faults.push({
-      path: ['apps', indexes.get(cycle[0]!)!, 'dependsOn'],
-      cause: `makes a cycle: ${cycle.join(' -> ')}`,
-    });
-  return faults;
-}
-
-async function healthFaults({ apps = [], health = [] }: Config): Promise<Fault[]> {
+async function healthFaults({ apps = [], health = [], defaults }: Config): Promise<Fault[]> {
   const rules = [
     ...health.map((rule, at) => ({ rule, path: ['health', at] })),
+    ...(defaults?.health ?? []).map((rule, at) => ({ rule, path: ['defaults', 'health', at] })),
     ...apps.flatMap((app, index) =>
       (app.health ?? []).map((rule, at) => ({ rule, path: ['apps', index, 'health', at] })),
     ),
@@ -165,15 +111,4 @@ async function healthFaults({ apps = [], health = [] }: Config): Promise<Fault[]
       return problem ? [{ path: [...path, key], cause: `cannot be used as CEL: ${problem}` }] : [];
     }),
   );
-}
-
-/** Tells each app which other apps lie inside its folder. */
-function markNested(apps: App[]): void {
-  const byPath = Map.groupBy(
-    apps.filter(({ helm }) => !helm),
-    ({ path }) => path,
-  );
-  for (const path of new Set(apps.flatMap((app) => (app.helm?.chart ? [] : app.path)).sort()))
-    for (const outer of path ? ['', ...ancestorsOf(path)] : [])
-      for (const app of byPath.get(outer) ?? []) (app.except ??= []).push(path);
 }

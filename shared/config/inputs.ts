@@ -16,20 +16,21 @@ type Input = Inputs['paths'][number];
 
 /** Changes when the app's settings, or anything that its render read, changes. It reads hashes, not files. */
 export async function digestOfInputs(source: Source, app: App, inputs: Inputs): Promise<string> {
+  // A confirmation changes nothing that is rendered, so it must not lift a rollback's pin. An included file
+  // holds other apps' settings too.
+  const { confirmPrune, definedBy, ...settings } = app;
   const listed = await Promise.all(
     inputs.paths.map(async (input) => {
       const entries = await source.list(
         input.path,
         input.manifestsOnly && leavesOut(input.path, input.except),
       );
-      return entries.filter((entry) => counts(input, entry));
+      return entries.filter((entry) => counts(input, entry) && !definedBy?.includes(entry.path));
     }),
   );
   const entries = listed.flat();
   const readable = entries.filter(({ type }) => type !== 'submodule').map(({ path }) => path);
   const hashes = await source.hashes(readable);
-  // A confirmation changes nothing that is rendered, so it must not lift a rollback's pin.
-  const { confirmPrune, ...settings } = app;
   return createHash('sha256')
     .update(JSON.stringify([settings, entries.map(({ path, type }) => [path, type]), hashes]))
     .digest('hex');

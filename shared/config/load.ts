@@ -1,4 +1,4 @@
-import { Failure } from '../core/problem.ts';
+import { Failure, type Problem } from '../core/problem.ts';
 import { fileProblem, filesAt, readFiles, textOf } from '../source/files.ts';
 import { CONFIG_FILES } from '../source/layout.ts';
 import { childOf, nameIn } from '../source/paths.ts';
@@ -15,10 +15,21 @@ export interface AppsRequest {
   defaultApp: string;
   /** The CLI's flags, which override `pilotboat.yaml`. `app` picks one app. */
   overrides?: { app?: string; namespace?: string; timeoutMs?: number; adopt?: AdoptRule };
+  /** The path that each running app was deployed from. Asked only of a source that uses `include` or `forEach`. */
+  running?: () => Promise<Map<string, string | undefined>>;
 }
 
-/** All the apps of a source, with the overrides applied, and the pilotboat.yaml that describes them if any does. */
-export function loadApps(request: AppsRequest): Promise<{ apps: App[]; file?: string }> {
+export interface LoadedApps {
+  apps: App[];
+  /** The pilotboat.yaml that describes them, if any does. */
+  file?: string;
+  warnings: Problem[];
+  /** An included file cannot be read, so an app that is not among these may still be in the source. */
+  isPartial?: boolean;
+}
+
+/** All the apps of a source, with the overrides applied. */
+export function loadApps(request: AppsRequest): Promise<LoadedApps> {
   const { source, path, overrides = {} } = request;
   const defaultApp = overrides.app ?? request.defaultApp;
   return showingFailure(source, async () => {
@@ -29,10 +40,10 @@ export function loadApps(request: AppsRequest): Promise<{ apps: App[]; file?: st
     const [file, rival] = found.flatMap(({ files }) => files);
     if (rival)
       throw new Failure(fileProblem(rival.path, `${CONFIG_FILES[0]} is here too`, 'Keep one of them.'));
-    if (!file) return { apps: overridden([defaultSettings(defaultApp, path)], overrides) };
-    const [[bytes], { appsIn }] = await Promise.all([readFiles(source, [file]), import('./file.ts')]);
-    const apps = await appsIn(source, file.path, textOf(bytes!, file.path), defaultApp);
-    return { apps: overridden(apps, overrides), file: file.path };
+    if (!file) return { apps: overridden([defaultSettings(defaultApp, path)], overrides), warnings: [] };
+    const [[bytes], { appsIn }] = await Promise.all([readFiles(source, [file]), import('./apps.ts')]);
+    const loaded = await appsIn({ ...request, defaultApp }, file.path, textOf(bytes!, file.path));
+    return { ...loaded, apps: overridden(loaded.apps, overrides) };
   });
 }
 
@@ -45,6 +56,9 @@ function overridden(
   };
   const names = apps.map(({ name }) => name);
   if (picked !== undefined && !names.includes(picked)) {
+    const errors = apps.flatMap((app) => app.errors ?? []);
+    if (errors.length > 0)
+      throw new Failure([{ step: 'read', cause: `no app named ${picked} can be read` }, ...errors]);
     const some = names.slice(0, 20).join(', ') + (names.length > 20 ? ` and ${names.length - 20} more` : '');
     refuse(`pilotboat.yaml has no app named ${picked}`, `It has ${some || 'none'}.`);
   }
@@ -52,6 +66,7 @@ function overridden(
     refuse('pilotboat.yaml has several apps, and a namespace is for one', 'Pick it with --app.');
   const given = Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
   return apps.map((app) => {
+    if (app.errors) return app;
     const settled: App = picked === undefined || app.name === picked ? { ...app, ...given } : app;
     for (const [what, name] of [
       ['an app', settled.name],

@@ -125,14 +125,18 @@ const postBuild = z.strictObject({
   ),
 });
 
-const app = z.strictObject({
+export const appSchema = z.strictObject({
+  forEach: optional(
+    'A pattern of folders, such as services/*/prod. Each is an app, in whose entry $1 is what the first * matched.',
+    text,
+  ),
   name: described('Unique in the cluster.', label),
   path: optional(
     "A folder or a file, relative to this file. Default: the folder with the app's name.",
     z.string(),
   ),
   namespace: optional("For objects that name none. Default: the app's name.", label),
-  dependsOn: optional('Apps of this file that must be healthy first.', z.array(text)),
+  dependsOn: optional('Apps of this source that must be healthy first.', z.array(text)),
   timeout: optional(
     'How long to wait for health. Default: 5m.',
     z.string(DURATION_RULE).check(z.refine((value) => Boolean(parseDuration(value)), DURATION_RULE)),
@@ -168,12 +172,19 @@ const app = z.strictObject({
 /** pilotboat.yaml. It validates the file, and gives its types and the editors' JSON Schema. */
 export const configSchema = z.strictObject({
   $schema: z.optional(z.string()),
+  defaults: optional(
+    'Settings for each app that does not give its own.',
+    z.omit(appSchema, { forEach: true, name: true, path: true, delete: true, confirmPrune: true }),
+  ),
+  include: optional('Files that list more apps, such as teams/*/apps.yaml.', z.array(text)),
   apps: optional(
     'What to deploy. Default: this folder, as one app.',
-    z.array(app).check(z.maxLength(LIMITS.apps, `must hold at most ${LIMITS.apps} apps, which is the limit`)),
+    z
+      .array(appSchema)
+      .check(z.maxLength(LIMITS.apps, `must hold at most ${LIMITS.apps} apps, which is the limit`)),
   ),
   health: optional('Health rules for custom resources, for every app.', z.array(healthRule)),
 });
 
 export type Config = z.infer<typeof configSchema>;
-export type AppEntry = z.infer<typeof app>;
+export type AppEntry = z.infer<typeof appSchema>;

@@ -78,6 +78,7 @@ async function deploySelected(sourceJob: SourceJob, selection: Selection): Promi
       ? sourceApps.apps.filter((other) => other.delete && other.dependsOn.includes(app.name))
       : sourceApps.siblings.dependenciesOf(app).filter(({ name }) => byName.has(name));
   const deploy = async (app: App): Promise<AppResult> => {
+    if (app.errors) return resultOf(app.name, 'failed', { problems: app.errors });
     if (!worked.has(app.name)) return (await leftAlone()).get(app.name) ?? resultOf(app.name, 'held');
     const trigger = triggerFor(app, request, selection);
     const job = { ...sourceJob, request: { ...request, trigger }, app };

@@ -25,9 +25,11 @@ import { holdInPlan, ownershipConflict, whySkipped } from './permission.ts';
 import { prepare } from './prepare.ts';
 import { Renderer } from './renderer.ts';
 import { expectedProblems } from './result.ts';
+import { brokenBefore, changesSettings, planOfUnreadable } from './review-settings.ts';
 import { hasSameInputs } from './settled.ts';
 import { loadSourceApps, withFlags, type AppJob } from './source-apps.ts';
 import type { Review, Session, SourceRequest } from './types.ts';
+import { uncoveredFolders } from './uncovered.ts';
 
 const APPS_AT_ONCE = 16;
 
@@ -36,12 +38,20 @@ export async function planSource(session: Session, request: SourceRequest): Prom
   session.cluster.discover().catch(() => undefined);
   try {
     const sourceApps = await loadSourceApps(session, request);
-    const plans = await pLimit(APPS_AT_ONCE).map(sourceApps.apps, (app) =>
+    const blameless = await brokenBefore(request, sourceApps);
+    const apps = sourceApps.apps.filter((app) => !blameless.includes(app));
+    const all = await pLimit(APPS_AT_ONCE).map(apps, (app) =>
       planApp({ session, request, sourceApps, app }).catch((error: unknown) => refusedPlan(app, error)),
     );
-    return { apps: plans.filter((plan) => plan !== undefined), problems: [], warnings: sourceApps.warnings };
+    const plans = all.filter((plan) => plan !== undefined);
+    const warnings = [
+      ...sourceApps.warnings,
+      ...blameless.flatMap(({ errors = [] }) => errors),
+      ...(await uncoveredFolders(request, sourceApps, plans)),
+    ];
+    return { apps: plans, problems: [], warnings };
   } catch (error) {
-    return { apps: [], problems: expectedProblems(error), warnings: [] };
+    return planOfUnreadable(session, request, expectedProblems(error));
   }
 }
 
@@ -49,6 +59,7 @@ async function planApp(job: AppJob): Promise<AppPlan | undefined> {
   const { session, request, sourceApps, app } = job;
   const { review } = request;
   const plan: AppPlan = { app: app.name, changes: [], unchanged: 0, hooks: [], refusals: [], warnings: [] };
+  if (app.errors) throw new Failure(app.errors);
   if (review && (await isUntouched(job, review))) return undefined;
   const stored = sourceApps.records.get(app.name) ?? (await readRecord(session.system, app.name));
   const record = stored && underRules(stored, app.ignore);
@@ -91,7 +102,7 @@ async function planDeploy(
   if (!objects) return { refusals: problems, warnings };
 
   const desired = review
-    ? withReview(objects.desired, review, source!.inputs, sourceApps.file)
+    ? withReview(objects.desired, review, source!.inputs, changesSettings(review, sourceApps, app))
     : objects.desired;
   const { history } = lineage(record ?? newRecord(app, session.target), desired);
   const work = await planWork(context, desired, objects.liveIndex, history);
@@ -111,10 +122,10 @@ function withReview(
   desired: Desired[],
   { changedFiles }: Review,
   inputs: Inputs,
-  configFile = '',
+  settingsChanged: boolean,
 ): Desired[] {
   const changed = new Set(changedFiles);
-  const isKnown = inputs.paths.every(({ manifestsOnly }) => manifestsOnly) && !changed.has(configFile);
+  const isKnown = inputs.paths.every(({ manifestsOnly }) => manifestsOnly) && !settingsChanged;
   return desired.map((one) => ({ ...one, untouchedByReview: isKnown && !changed.has(one.origin.file) }));
 }
 
@@ -128,7 +139,7 @@ async function isUntouched(job: AppJob, review: Review): Promise<boolean> {
   const { changedFiles } = review;
   const record = sourceApps.records.get(app.name);
   const source = record?.attempt?.source ?? record?.hold?.against;
-  const settingsChanged = sourceApps.file !== undefined && changedFiles.includes(sourceApps.file);
+  const settingsChanged = changesSettings(review, sourceApps, app);
   // `confirmPrune` is no input of the render, but adding it deletes what waits.
   if (settingsChanged && app.confirmPrune && waitingPruneOf(record?.objects ?? [])) return false;
   // An app that has never been deployed, or that last failed to render, has no inputs on record.

@@ -31,7 +31,7 @@ type Standing =
   | 'waiting'
   /** It is pinned, suspended or deleted. */
   | 'held'
-  /** Its last attempt failed. */
+  /** Its last attempt failed, or its settings cannot be read. */
   | 'failing'
   /** It is rolled out, but owes a prune, reads something that no commit pins, or was found unhealthy. */
   | 'unsettled'
@@ -78,7 +78,7 @@ export async function selectApps(job: SourceJob, occasion: Occasion): Promise<Se
     if (isAsked(app) || ['changed', 'unfinished', 'waiting'].includes(standing)) return 'deploy';
     const isInCheck = spokenFor.has(name) && !retry;
     if (standing === 'failing') {
-      const isDue = retry?.includes(name) || (isInCheck && !earlier);
+      const isDue = !app.errors && (retry?.includes(name) || (isInCheck && !earlier));
       return isDue && !hasFailedHook(records.get(name)!) && !seen.get(name)?.undone ? 'retry' : undefined;
     }
     return isInCheck || (!retry && health.get(name)?.problems.length === 0) ? 'deploy' : undefined;
@@ -100,6 +100,7 @@ async function standingOf(job: AppJob, seen: SeenApp | undefined): Promise<Stand
   const { attempt, hold, resumed, restored } = record ?? {};
   const known = seen?.source ?? attempt?.source ?? hold?.against;
   if (known ? !(await hasSameInputs(request.source, app, known)) : !resumed) return 'changed';
+  if (app.errors) return 'failing';
 
   // A person's rollback that is under way has a job of its own.
   if (attempt?.outcome === 'pending' && (!hold || hold.automatic)) return 'unfinished';

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { App } from '../config/app.ts';
 import { loadApps } from '../config/load.ts';
+import { memoized } from '../core/memoized.ts';
 import { Failure, type Problem } from '../core/problem.ts';
 import { listRecords } from '../store/record-file.ts';
 import type { AppRecord } from '../store/types.ts';
@@ -44,22 +45,26 @@ export function withFlags({ app, request: { overrides } }: AppJob): App {
 
 export async function loadSourceApps(session: Session, request: SourceRequest): Promise<SourceApps> {
   const { system, target } = session;
-  const [{ apps, file }, ofTarget] = await Promise.all([
+  const list = memoized(String, async () => (await listRecords(system, target)).records);
+  const [{ apps, file, warnings, isPartial }] = await Promise.all([
     loadApps({
       ...request,
       overrides: { app: request.overrides?.app, namespace: request.overrides?.namespace },
+      running: async () => runningPaths((await list()).filter((record) => record.target === target)),
     }),
-    target && listRecords(system, target),
+    target && list(),
   ]);
-  const listed = ofTarget ? ofTarget.records : file ? (await listRecords(system)).records : [];
+  const listed = target || file ? await list() : [];
   const records = new Map(listed.map((record) => [record.app, record]));
   const names = new Set(apps.map(({ name }) => name));
   const familyId =
     file && !target
       ? (apps.map(({ name }) => records.get(name)?.family).find(Boolean) ?? randomUUID())
       : undefined;
+  // While a file cannot be read, no app is known to have left the source.
   const dropped = listed.filter(
-    (record) => !names.has(record.app) && (target || (!record.target && record.family === familyId)),
+    (record) =>
+      !isPartial && !names.has(record.app) && (target || (!record.target && record.family === familyId)),
   );
 
   const settled = new Settled(
@@ -73,9 +78,7 @@ export async function loadSourceApps(session: Session, request: SourceRequest): 
     { records, renderer, settled },
   );
   const picked = apps.filter(({ name }) => name === (request.overrides?.app ?? name));
-  const running = dropped.filter(
-    ({ hold, objects }) => hold?.kind !== 'deleted' && objects.some(({ shared }) => !shared),
-  );
+  const running = dropped.filter(isRunning);
   if (target && !file && running.length > 0 && records.get(request.defaultApp)?.current === undefined) {
     throw new Failure({
       step: 'read',
@@ -90,9 +93,18 @@ export async function loadSourceApps(session: Session, request: SourceRequest): 
     renderer,
     siblings,
     family: familyId,
-    warnings: running.map(droppedWarning),
+    warnings: [...warnings, ...running.map(droppedWarning)],
     settled,
   };
+}
+
+/** The path that each running app was deployed from. */
+export function runningPaths(records: AppRecord[]): Map<string, string | undefined> {
+  return new Map(records.filter(isRunning).map(({ app, settings }) => [app, settings.path]));
+}
+
+function isRunning({ hold, objects }: AppRecord): boolean {
+  return hold?.kind !== 'deleted' && objects.some(({ shared }) => !shared);
 }
 
 function droppedWarning({ app }: AppRecord): Problem {

@@ -46,6 +46,7 @@ function isWorthALook(record: AppRecord): boolean {
 
 async function standingResult(job: AppJob, health: CurrentHealth | undefined): Promise<AppResult> {
   const { sourceApps, app } = job;
+  if (app.errors) return resultOf(app.name, 'failed', { problems: app.errors });
   const record = sourceApps.records.get(app.name);
   if (app.delete && (!record || (record.hold?.kind === 'deleted' && record.current === undefined)))
     return resultOf(app.name, 'deleted');

@@ -1,0 +1,44 @@
+import { isMap } from '../core/json.ts';
+import type { FieldPath } from '../core/types.ts';
+import type { Fault } from './issues.ts';
+
+const PART = /\$(\$?)([1-9])/g;
+/** The settings that an entry adds to its defaults key by key. Any other setting replaces its default whole. */
+const MERGED =
+  /^(helm|postBuild|postBuild\.substitute|kustomize|kustomize\.commonAnnotations|helm\.values(\..*)?)?$/s;
+
+/** An entry with `$1` to `$9` replaced in every text, keys included. `$$1` gives `$1`. */
+export function filledIn(
+  value: unknown,
+  parts: string[],
+  faults: Fault[] = [],
+  path: FieldPath = [],
+): unknown {
+  const fill = (inner: unknown, ...step: FieldPath): unknown =>
+    filledIn(inner, parts, faults, [...path, ...step]);
+  if (Array.isArray(value)) return value.map((item, index) => fill(item, index));
+  if (isMap(value))
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [fill(key, key), fill(item, key)]));
+  if (typeof value !== 'string') return value;
+  return value.replace(PART, (written, escaped: string, digit: string) => {
+    if (escaped) return written.slice(1);
+    const part = parts[Number(digit) - 1];
+    if (part === undefined)
+      faults.push({
+        path,
+        cause: `uses ${written}, and forEach has ${parts.length === 0 ? 'no' : `only ${parts.length}`} *`,
+        remedy: `Write $${written} for the text ${written}.`,
+      });
+    return part ?? 'x';
+  });
+}
+
+/** An entry laid over defaults. */
+export function withDefaults(defaults: unknown, entry: unknown, path: string[] = []): unknown {
+  if (!isMap(defaults) || !isMap(entry) || !MERGED.test(path.join('.'))) return entry;
+  const own = Object.entries(entry).map(([key, item]) => [
+    key,
+    withDefaults(defaults[key], item, [...path, key]),
+  ]);
+  return { ...defaults, ...Object.fromEntries(own) };
+}
