@@ -8,7 +8,7 @@ import {
   leavesOut,
   mayHoldManifests,
 } from '../source/layout.ts';
-import { ancestorsOf, childOf, isWithin, nameIn, parentOf } from '../source/paths.ts';
+import { ancestorsOf, childOf, isWithin, nameIn, parentOf, resolveIn } from '../source/paths.ts';
 import { readPlain } from './plain.ts';
 import { absorb, emptyReading, type Reading } from './reading.ts';
 import { RENDERERS, type ToolRenderer } from './renderers.ts';
@@ -19,6 +19,7 @@ const TOOL_FILES = [CHART_FILE, ...KUSTOMIZATION_FILES];
 /** Builds what is at an app's path, by whichever of Helm, Kustomize and plain reading it calls for. */
 export async function build(request: RenderRequest): Promise<Reading> {
   const { source, app } = request;
+  if (app.errors) throw new Failure(app.errors);
   if (TOOL_FILES.includes(nameIn(app.path))) return build(at(request, parentOf(app.path)));
   const signs = TOOL_FILES.map((name) => childOf(app.path, name));
   const [hasChart = false, ...kustomizations] = await Promise.all(
@@ -34,12 +35,36 @@ export async function build(request: RenderRequest): Promise<Reading> {
       remedy: "Correct the app's path, or name a chart in helm.chart.",
     });
   }
-  if (!tool) return plainFolder(request);
+  if (!tool) return app.kustomize ? kustomizedFolder(request) : plainFolder(request);
   const reading = emptyReading();
   reading.inputs.paths.push(...signs.map((path) => ({ path })));
   absorb(reading, await tool.render(request));
   if (reading.manifests.length === 0)
     reading.warnings.push({ step: 'render', cause: `${shown(request)} renders no object` });
+  if (app.postBuild && tool === RENDERERS.helm) reading.substituted = true;
+  return reading;
+}
+
+/** Plain manifests under an app's `kustomize` settings. Its patches and components are not read as manifests. */
+async function kustomizedFolder(request: RenderRequest): Promise<Reading> {
+  const { kustomize, ...app } = request.app;
+  const { files } = await filesAt(request.source, app.path, () => true);
+  const folder = files.some(({ path }) => path === app.path) ? parentOf(app.path) : app.path;
+  const named = [
+    ...(kustomize!.components ?? []),
+    ...(kustomize!.patches ?? []).flatMap(({ path }) => path ?? []),
+  ]
+    .flatMap((written) => resolveIn(folder, written) ?? [])
+    .filter((path) => !isWithin(path, app.path));
+  const reading = await plainFolder({
+    ...request,
+    app: { ...app, except: [...(app.except ?? []), ...named] },
+  });
+  if (reading.problems.length > 0 || reading.manifests.length > LIMITS.objects) return reading;
+  const { transformPlain } = await import('./kustomize/transform.ts');
+  const built = await transformPlain(request, folder, reading);
+  reading.manifests = [];
+  absorb(reading, built);
   return reading;
 }
 

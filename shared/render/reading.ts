@@ -4,6 +4,8 @@ import type { Rendered } from './types.ts';
 /** A render under way: what could be read, and the problems of the rest, so that all are reported together. */
 export interface Reading extends Rendered {
   problems: Problem[];
+  /** The app's variables went into a chart's values, and so must not go into its output. */
+  substituted?: true;
 }
 
 export function emptyReading(): Reading {

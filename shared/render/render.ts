@@ -20,7 +20,8 @@ export function renderApp(request: RenderRequest): Promise<Rendered> {
       : await build(request);
     reading.manifests = selected(reading.manifests, request.app);
     refuseTooMany(reading, request);
-    if (request.app.postBuild) await (await import('./substitute/index.ts')).substitute(reading, request);
+    if (request.app.postBuild && !reading.substituted)
+      await (await import('./substitute/index.ts')).substitute(reading, request);
     for (const manifest of reading.manifests) {
       const { errors, warnings } = annotationProblems(manifest);
       absorb(reading, { problems: [...errors, ...ciphertextIn(manifest)], warnings });
@@ -28,7 +29,7 @@ export function renderApp(request: RenderRequest): Promise<Rendered> {
     if (reading.manifests.some(isOurs)) await expandApplications(reading);
     refuseTooMany(reading, request);
 
-    const { problems, manifests, warnings, ...rest } = reading;
+    const { problems, manifests, warnings, substituted, ...rest } = reading;
     // A failure carries no list of secret values for its catcher to scrub by.
     const scrubber = new Scrubber();
     scrubber.learn(rest.secrets);

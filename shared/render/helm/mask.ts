@@ -26,7 +26,7 @@ export function maskObject({ apiVersion, kind, metadata, binaryData, ...rest }: 
   };
 }
 
-function maskValue(value: unknown): unknown {
+export function maskValue(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(maskValue);
   if (isMap(value)) return mapValues(value, maskValue);
   if (typeof value === 'string') return value && MASK;

@@ -11,7 +11,7 @@ import { problemOf, valuesFileName } from './errors.ts';
 import { secretPointersIn } from './mask.ts';
 import { SchemaDocuments } from './schema-documents.ts';
 import { reachesOut, SCHEMA_FILE, schemasOf } from './schema.ts';
-import type { Values } from './values.ts';
+import { asWritten, type Values } from './values.ts';
 
 /** One violation in Helm's message, with the indented lines that explain it. */
 const VIOLATION = /^- at '.*(?:\n +.*)*\n?/gm;
@@ -30,7 +30,7 @@ export async function checkSchemas(
 ): Promise<string[]> {
   const schemas = schemasOf(chart);
   if (schemas.length === 0) return [];
-  const written = [chart.files.get('values.yaml'), ...given].filter((file) => typeof file === 'object');
+  const written = [chart.files.get('values.yaml') ?? [], asWritten(given)].flat();
   const secret =
     values.encrypted || job.request.review ? secretPointersIn([...written, ...values.masked]) : [];
   if (secret.length === 0 && !schemas.some(reachesOut)) return [];

@@ -4,12 +4,16 @@ import type { KubeObject, Origin } from '../../core/types.ts';
 import { readDocuments } from '../../core/yaml/read.ts';
 import { manifestsOf } from '../manifests.ts';
 import { toolProblem, type ToolError } from '../tools/run.ts';
+import type { Overlay } from './overlay.ts';
 import { fieldOf } from './references.ts';
 import { STAGED_NAME, type KustomizeStage, type Part } from './stage.ts';
 
 /** Kustomize wraps a cause once for each base on the way to it. */
 const WRAPPERS =
   /^(accumulating (resources|components): |accumulation err='.*?\S': (?=recursed|couldn't|cycle|must|expected)|(recursed (accumulation of|merging from)|couldn't make target for) path '[^']*': |loader\.New )+/s;
+/** The kind and name of an object that a patch did not find. */
+const PATCH_TARGET =
+  /(?:no (?:resource )?matches[^;]*?(?:patch|Id)|target for patch) "?(\w+)\.[^/\s]*\/([\w:-]+)/;
 /** Where it quotes whole files, patches, objects or literals. */
 const QUOTES = [
   /(?<=with config): `.*?\n`/gs,
@@ -27,6 +31,7 @@ export function kustomizeProblems(
   stage: KustomizeStage,
   top: string,
   secrets: Set<string>,
+  overlay?: Overlay,
 ): Problem[] {
   const scrubber = new Scrubber();
   scrubber.learn(secrets);
@@ -46,7 +51,10 @@ export function kustomizeProblems(
       '',
     )
     .replace(STAGED_NAME, (name) => stage.parts.get(name)?.file.name ?? name);
-  return [toolProblem('kustomize', scrubber.text(text), originOf(cause, culprit, stage))];
+  const found = originOf(cause, culprit, stage);
+  const isInTop = found.file === stage.parts.get(top)!.file.name;
+  const origin = overlay && isInTop ? originIn(overlay, cause) : found;
+  return [toolProblem('kustomize', scrubber.text(text), origin)];
 }
 
 /** A part's own faults. Along the way the scrubber learns what it holds for Secrets. */
@@ -75,8 +83,7 @@ function inspect({ file, role, secret, document }: Part, scrubber: Scrubber): Pr
 
 /** Kustomize names no lines, so this finds the field, or the patch, that the message is about. */
 function originOf(cause: string, culprit: Part, stage: KustomizeStage): Origin {
-  const target =
-    /(?:no (?:resource )?matches[^;]*?(?:patch|Id)|target for patch) "?(\w+)\.[^/\s]*\/([\w:-]+)/.exec(cause);
+  const target = PATCH_TARGET.exec(cause);
   const mentions = ({ file }: Part): boolean =>
     file.bytes.includes(`kind: ${target![1]}`) && file.bytes.includes(`name: ${target![2]}`);
   const patch = target && [...stage.parts.values()].find((part) => part.role === 'patch' && mentions(part));
@@ -90,4 +97,13 @@ function originOf(cause: string, culprit: Part, stage: KustomizeStage): Origin {
         .findIndex((line) => line.includes(sought))
     : 0;
   return { file: file.name, line: Math.max(0, index) + 1 };
+}
+
+/** The patch or the replica count, among an app's settings, that the message is about. */
+function originIn({ settings: { patches = [], replicas = [] }, locate }: Overlay, cause: string): Origin {
+  const sought = PATCH_TARGET.exec(cause)?.[2] ?? /\s(\/[^\s:]+)/.exec(cause)?.[1];
+  const patch = patches.findIndex((entry) => sought && entry.patch?.includes(sought));
+  if (patch >= 0) return locate(['patches', patch]);
+  const count = replicas.findIndex(({ name }) => cause.includes(`resource with name ${name} `));
+  return locate(count < 0 ? [] : ['replicas', count]);
 }

@@ -1,14 +1,16 @@
 import { join } from 'node:path';
 import { Failure } from '../../core/problem.ts';
+import type { Manifest } from '../../core/types.ts';
 import { readDocuments } from '../../core/yaml/read.ts';
 import { writeYaml } from '../../core/yaml/write.ts';
 import { runJob, type RenderJob } from '../tools/job.ts';
 import { runTool, ToolError } from '../tools/run.ts';
 import type { Rendered, RenderRequest } from '../types.ts';
 import { tracedManifests } from './origins.ts';
+import { overlayOf, type Overlay } from './overlay.ts';
 import { takeList } from './references.ts';
 import { Remotes } from './remotes.ts';
-import { KustomizeStage, type Place } from './stage.ts';
+import { KustomizeStage, type Place, type Top } from './stage.ts';
 
 /** How deeply folders that generate transformers may be nested. */
 const MAX_DEPTH = 3;
@@ -16,16 +18,30 @@ const MAX_DEPTH = 3;
 /** The objects of an app whose folder has a kustomization. */
 export function renderKustomize(request: RenderRequest): Promise<Rendered> {
   return runJob(request, async (job) => {
-    const stage = newStage(job, new Remotes(job), 0);
-    const top = await stage.add({ tree: job.tree, path: request.app.path }, (kustomization) => {
-      kustomization.buildMetadata = [...takeList(kustomization, 'buildMetadata'), 'originAnnotations'];
+    const place = { tree: job.tree, path: request.app.path };
+    const overlay = overlayOf(request);
+    return buildManifests(job, place, { overlay }).catch(async (error: unknown) => {
+      // Kustomize cannot say whether the kustomization is at fault, so that is tried by itself.
+      if (overlay && error instanceof Failure) await buildManifests(job, place, {});
+      throw error;
     });
-    const output = await build(job, stage, top, top);
-    const { documents } = readDocuments(output, stage.parts.get(top)!.file.name, job.budget);
-    const manifests = tracedManifests(documents, stage, top);
-    const mayBeAnywhere = stage.spreadsValues && job.secrets.size > 0;
-    return mayBeAnywhere ? manifests.map((manifest) => ({ ...manifest, sensitive: true })) : manifests;
   });
+}
+
+/** The objects of a build, each placed where it was written. */
+export async function buildManifests(job: RenderJob, place: Place, more: Top): Promise<Manifest[]> {
+  const stage = newStage(job, new Remotes(job), 0);
+  const top = await stage.add(place, {
+    ...more,
+    edit: (kustomization) => {
+      kustomization.buildMetadata = [...takeList(kustomization, 'buildMetadata'), 'originAnnotations'];
+    },
+  });
+  const output = await build(job, stage, top, top, more.overlay);
+  const { documents } = readDocuments(output, stage.parts.get(top)!.file.name, job.budget);
+  const manifests = tracedManifests(documents, stage, top, more.objects && job.request.app.namespace);
+  const mayBeAnywhere = stage.spreadsValues && job.secrets.size > 0;
+  return mayBeAnywhere ? manifests.map((manifest) => ({ ...manifest, sensitive: true })) : manifests;
 }
 
 function newStage(job: RenderJob, remotes: Remotes, depth: number): KustomizeStage {
@@ -50,13 +66,19 @@ function newStage(job: RenderJob, remotes: Remotes, depth: number): KustomizeSta
   });
 }
 
-async function build(job: RenderJob, stage: KustomizeStage, folder: string, top: string): Promise<string> {
+async function build(
+  job: RenderJob,
+  stage: KustomizeStage,
+  folder: string,
+  top: string,
+  overlay?: Overlay,
+): Promise<string> {
   try {
     const args = ['kustomize', join(stage.root, folder)];
     return (await runTool('kubectl', args, { home: job.workspace.folder() })).stdout;
   } catch (error) {
     if (!(error instanceof ToolError)) throw error;
     const { kustomizeProblems: problemsOf } = await import('./errors.ts');
-    throw new Failure(problemsOf(error, stage, top, job.secrets));
+    throw new Failure(problemsOf(error, stage, top, job.secrets, overlay));
   }
 }

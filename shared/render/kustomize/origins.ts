@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { isMap } from '../../core/json.ts';
-import type { KubeObject, Manifest } from '../../core/types.ts';
+import type { KubeObject, Manifest, Provenance } from '../../core/types.ts';
 import type { YamlDocument } from '../../core/yaml/read.ts';
 import { Locator, placedManifests, type Placed } from '../tools/output.ts';
 import { fieldOf } from './references.ts';
@@ -11,17 +11,20 @@ const TRANSFORMATIONS = 'alpha.config.kubernetes.io/transformations';
 
 /**
  * The objects of a build that ran with `originAnnotations`, each placed where it was written. The
- * annotations go, unless the user asked for them too.
+ * annotations go, unless the user asked for them too. `namespace` is where a rendered object that named none
+ * would have gone.
  */
 export function tracedManifests(
   documents: YamlDocument[],
   stage: KustomizeStage,
   topName: string,
+  namespace?: string,
 ): Manifest[] {
   const top = stage.parts.get(topName)!;
   const keeps = [fieldOf(top.document!.value, 'buildMetadata')].flat().includes('originAnnotations');
   const locators = new Map<Part, Locator>();
   const sensitive = new Set<unknown>();
+  const rendered = new Map<unknown, Manifest>();
   const hasSecretObjects = [...stage.parts.values()].some(
     ({ role, secret }) => secret && role === 'resource',
   );
@@ -40,14 +43,37 @@ export function tracedManifests(
     }
     // A generator can merge into an object from any file.
     if (part.secret || (part.document && hasSecretObjects)) sensitive.add(body);
+    if (part.manifest) rendered.set(body, part.manifest);
     if (part.manifest) return { lineOf: () => part.manifest!.origin.line, ...part.manifest };
     if (part.document) return generatorOf(body, part);
     if (!locators.has(part)) locators.set(part, new Locator(part.file));
     return locators.get(part)!.place(body);
   });
-  return manifests.map((manifest) =>
-    sensitive.has(manifest.body) ? { ...manifest, sensitive: true } : manifest,
-  );
+  return manifests.map((manifest) => {
+    const { body } = manifest;
+    const before = rendered.get(body);
+    return {
+      ...manifest,
+      ...(before && { ...before, body }),
+      ...(before?.provenance &&
+        isMoved(before.body, body, namespace) && { provenance: moved(before.provenance) }),
+      ...(sensitive.has(body) && { sensitive: true }),
+    };
+  });
+}
+
+function isMoved(
+  { metadata: before }: KubeObject,
+  { metadata: after }: KubeObject,
+  fallback?: string,
+): boolean {
+  const from = before.namespace || fallback;
+  return before.name !== after.name || (from !== undefined && from !== (after.namespace || from));
+}
+
+/** A chart looks for its Secret under the name that it gave it. It will not find this one, and makes new values. */
+function moved({ generated = [], lookedUp = [] }: Provenance): Provenance {
+  return { generated: [...generated, ...lookedUp] };
 }
 
 /** A replacement can copy an object's annotations to any depth of another. */

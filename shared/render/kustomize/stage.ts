@@ -11,6 +11,7 @@ import { decrypted, fileAt, placing, settle, type RenderJob } from '../tools/job
 import type { File, Tree } from '../tools/tree.ts';
 import { formOf } from './address.ts';
 import { secretGeneratorOf, type SecretGenerator } from './generators.ts';
+import { layOver, type Overlay } from './overlay.ts';
 import { refuseRepeatsInPatches } from './patches.ts';
 import {
   fieldOf,
@@ -25,6 +26,7 @@ import {
 import type { Remotes } from './remotes.ts';
 
 const MAX_KUSTOMIZATIONS = 5000;
+const KEEPS_ORDER = 'sortOptions: { order: fifo }';
 
 /** A folder of the source, or of a remote base. */
 export interface Place {
@@ -40,10 +42,18 @@ export interface Part {
   role: Role | 'kustomization';
   /** Of a kustomization, as its user wrote it. */
   document?: YamlDocument;
-  /** Of an object that a chart rendered. */
+  /** Of an object that was rendered before the build, as by a chart. */
   manifest?: Manifest;
   /** It holds decrypted or looked-up values, or feeds a Secret. */
   secret?: boolean;
+}
+
+/** What is added to the outermost kustomization of a build. */
+export interface Top {
+  overlay?: Overlay;
+  /** Objects that are already rendered. They take the place of the folder's own kustomization. */
+  objects?: Manifest[];
+  edit?: (kustomization: Record<string, unknown>) => void;
 }
 
 interface Site extends Place {
@@ -77,9 +87,9 @@ export class KustomizeStage {
     this.root = job.workspace.folder();
   }
 
-  /** Stages a kustomization and all that it names, and gives its folder's name. `top` may edit it. */
-  async add(place: Place, top?: (kustomization: Record<string, unknown>) => void): Promise<string> {
-    const name = await this.#enter(place, top);
+  /** Stages a kustomization and all that it names, and gives its folder's name. */
+  async add(place: Place, top: Top = {}): Promise<string> {
+    const name = await this.#enter({ ...place, namespace: top.overlay?.settings.namespace }, top);
     // Level by level, so that a cycle of bases cannot wait on itself. kubectl reports it.
     const levels: Promise<unknown>[] = [];
     while (this.#waiting.length > 0) {
@@ -91,15 +101,12 @@ export class KustomizeStage {
     return name;
   }
 
-  async #enter(place: Place, edit?: (kustomization: Record<string, unknown>) => void): Promise<string> {
+  async #enter(place: Place, { overlay, objects, edit }: Top = {}): Promise<string> {
     const { tree } = place;
     const path = await tree.real(place.path);
-    const [file, second] = await tree.pick(path, KUSTOMIZATION_FILES);
-    if (!file) {
-      const cause = `${tree.nameOf(place.path) || '.'} is neither a file nor a folder with a kustomization.yaml`;
-      throw new Failure({ step: 'render', cause });
-    }
-    if (second) throw new Failure(fileProblem(second.name, `${file.name} is here too`, 'Keep one of them.'));
+    const file = objects
+      ? { name: overlay!.locate([]).file, bytes: Buffer.from(KEEPS_ORDER) }
+      : await kustomizationAt(place, path);
     const name = stagedName('folder', `${place.namespace ?? ''} ${tree.nameOf(path)}`);
     if (this.parts.has(name)) return name;
     if (++this.#kustomizations > MAX_KUSTOMIZATIONS) {
@@ -117,12 +124,20 @@ export class KustomizeStage {
         file: file.name,
         line: document.lineOf(field),
       });
-      await settle([
-        this.#rewrite(site, value, referencesIn(value, KUSTOMIZATION_FIELDS), origin),
+      const settings = cloneJson(overlay?.settings ?? {});
+      const [charts] = await settle([
         this.#charts(site, value, origin),
-      ]).then(([, charts]) => {
-        if (charts?.length) value.resources = [...takeList(value, 'resources'), ...charts];
-      });
+        this.#rewrite(site, value, referencesIn(value, KUSTOMIZATION_FIELDS), origin),
+        this.#rewrite(
+          site,
+          settings,
+          referencesIn(settings, KUSTOMIZATION_FIELDS),
+          overlay?.locate ?? origin,
+        ),
+      ]);
+      const rendered = this.#rendered(site, objects ?? charts!);
+      if (rendered.length > 0) value.resources = [...takeList(value, 'resources'), ...rendered];
+      layOver(value, settings);
       edit?.(value);
       this.#job.workspace.write(this.root, `${name}/kustomization.yaml`, writeYaml(value));
     });
@@ -210,12 +225,12 @@ export class KustomizeStage {
     return this.#write(site, staged, { file: { name, bytes: Buffer.from(text) }, role: 'plugin' }, staged);
   }
 
-  /** Renders `helmCharts` ourselves, which kubectl would fetch from anywhere, and gives the files that result. */
+  /** Renders `helmCharts` ourselves, which kubectl would fetch from anywhere. */
   async #charts(
     site: Site,
     kustomization: Record<string, unknown>,
     origin: (field: Reference['path']) => Origin,
-  ): Promise<string[]> {
+  ): Promise<Manifest[]> {
     const [globals] = takeList(kustomization, 'helmGlobals');
     const rendered = await settle(
       takeList(kustomization, 'helmCharts').map(async (chart, index) => {
@@ -224,10 +239,15 @@ export class KustomizeStage {
         return placing(at, () => inflateEntry(this.#job, site, chart, globals));
       }),
     );
-    return rendered.flat().map((manifest, index) => {
+    return rendered.flat();
+  }
+
+  /** Stages each object as a file of its own, and gives their names. */
+  #rendered(site: Site, manifests: Manifest[]): string[] {
+    return manifests.map((manifest, index) => {
       const file = { name: manifest.origin.file, bytes: Buffer.from(writeYaml(manifest.body)) };
       const part = { file, role: 'resource' as const, manifest, secret: manifest.sensitive };
-      return this.#write(site, `${site.name} chart ${index}`, part);
+      return this.#write(site, `${site.name} object ${index}`, part);
     });
   }
 
@@ -237,6 +257,16 @@ export class KustomizeStage {
     this.#job.workspace.write(join(this.root, site.name), name, content);
     return name;
   }
+}
+
+async function kustomizationAt({ tree, path }: Place, real: string): Promise<File> {
+  const [file, second] = await tree.pick(real, KUSTOMIZATION_FILES);
+  if (!file) {
+    const cause = `${tree.nameOf(path) || '.'} is neither a file nor a folder with a kustomization.yaml`;
+    throw new Failure({ step: 'render', cause });
+  }
+  if (second) throw new Failure(fileProblem(second.name, `${file.name} is here too`, 'Keep one of them.'));
+  return file;
 }
 
 function stagedName(type: string, identity: string): string {
