@@ -11,6 +11,7 @@ import { waitingPruneOf } from '../plan/large-prune.ts';
 import { planWork, pruningChanges } from '../plan/plan.ts';
 import { PREVIEW, REVIEW } from '../plan/policy.ts';
 import { planPruning } from '../plan/prune.ts';
+import { straysOfLostRecord } from '../plan/strays.ts';
 import type { Desired, PlanContext } from '../plan/types.ts';
 import { inventoryOf } from '../store/inventory.ts';
 import { readHashKey, throwawayKey } from '../store/key.ts';
@@ -79,15 +80,16 @@ async function planApp(job: AppJob): Promise<AppPlan | undefined> {
     policy: review ? REVIEW : PREVIEW,
     siblings: sourceApps.siblings.of(app, true),
   });
-  const found = await (app.delete ? planDeletion(context) : planDeploy(job, context, record)).catch(
+  const found = await (app.delete ? planDeletion(context, record) : planDeploy(job, context, record)).catch(
     (error: unknown): Partial<Plan> => ({ refusals: expectedProblems(error) }),
   );
   return context.scrubber.all({ ...plan, ...found, warnings: [...plan.warnings, ...(found.warnings ?? [])] });
 }
 
-async function planDeletion(context: PlanContext): Promise<Partial<Plan>> {
-  const entries = [...context.inventory.values()].filter(({ shared }) => !shared);
-  return { changes: pruningChanges(await planPruning(context, entries, 'delete')) };
+async function planDeletion(context: PlanContext, record: AppRecord | undefined): Promise<Partial<Plan>> {
+  const { entries: strays, warnings } = await straysOfLostRecord(context, record?.releases);
+  const entries = [...context.inventory.values(), ...strays].filter(({ shared }) => !shared);
+  return { changes: pruningChanges(await planPruning(context, entries, 'delete')), warnings };
 }
 
 async function planDeploy(
