@@ -17,16 +17,19 @@ describe('examples', () => {
     text,
     value: readDocuments(text, page).documents[0].value,
   }));
+  const needsOperator = (value) => value.apiVersion?.startsWith('external-secrets.io/');
   const configs = yaml.filter(({ value }) => value.apps ?? value.health);
-  const manifests = yaml.filter(({ value }) => value.kind ?? value.pod);
+  const manifests = yaml.filter(({ value }) => (value.kind ?? value.pod) && !needsOperator(value));
 
   test("each YAML block is checked below, unless it is another tool's", () => {
     const others = yaml.filter((block) => !configs.includes(block) && !manifests.includes(block));
-    expect(others.filter(({ text }) => !text.includes('pilotboat push'))).toEqual([]);
+    expect(
+      others.filter(({ text, value }) => !text.includes('pilotboat push') && !needsOperator(value)),
+    ).toEqual([]);
   });
 
   test.each(configs)('the pilotboat.yaml in $page is read (%#)', async ({ text, value }) => {
-    const source = sourceOf({ 'pilotboat.yaml': text });
+    const source = sourceOf({ 'pilotboat.yaml': text, 'services/cart/prod/a.yaml': '' });
     const { apps } = await loadApps({ source, path: '', defaultApp: 'shop' });
     expect(apps).toHaveLength(value.apps?.length ?? 1);
   });
