@@ -46,7 +46,7 @@ export async function useExistingCrd(
     kind: 'unchanged',
     skipped: true,
     // Two apps that adopt one CRD at the same moment both record it, and only one ends up with it.
-    entry: entry && { ...entry, shared: true },
+    ...(entry && { entry: { ...entry, shared: true } }),
     warnings: difference ? [problemAt(desired, { step: 'plan', cause, remedy })] : [],
   };
 }

@@ -141,7 +141,7 @@ test.concurrent('a new random value, a rollback and a heal each save and name a 
   const stage = new Stage();
   await stage.deployed(chart(RANDOM));
   const first = await valueOf(stage);
-  const deploy = await stage.deployed();
+  const deploy = await stage.deployed(undefined, { rerender: true });
   const second = await valueOf(stage);
   const rollback = await stage.rollback();
   await rotate(stage);
@@ -168,7 +168,7 @@ test.concurrent.each([
   const stage = new Stage();
   await stage.deployed(chart(RANDOM, undefined, options));
   const [uid, password] = [await stage.uid('Secret', 'db'), await valueOf(stage)];
-  await stage.deployed();
+  await stage.deployed(undefined, { rerender: true });
   expect(await stage.uid('Secret', 'db')).not.toBe(uid);
   expect(await savedValues(stage)).toEqual([password]);
 });
