@@ -29,11 +29,16 @@ test('versions meet constraints just as they do in Helm', async () => {
   const version = joined(one('', '', 'v'), numbers(0, 0, 1, 1, 2, '01'), suffix);
   const bound = joined(one('', '', 'v'), numbers(0, 0, 1, 1, 2, 'x', '*'), suffix);
   const operator = one('', '=', '!=', '>', '<', '>=', '=>', '<=', '=<', '~', '~>', '^');
-  const term = fc.oneof(
-    { weight: 6, arbitrary: joined(operator, one('', ' '), bound) },
-    { weight: 1, arbitrary: joined(bound, one(' - '), bound) },
+  const comparison = joined(operator, one('', ' '), bound);
+  const term = fc.oneof(comparison, comparison, comparison, joined(bound, one(' - '), bound));
+  // Helm cannot read a hyphen range after a bare space or beside a bare ||, nor always two in one constraint.
+  const separators = [',', ', ', ' || '];
+  const constraint = fc.oneof(
+    term,
+    joined(term, one(' ', ...separators), comparison),
+    joined(comparison, one(...separators), term),
+    joined(comparison, one('||'), comparison),
   );
-  const constraint = fc.oneof(term, joined(term, one(' ', ',', ', ', ' || ', '||'), term));
   const pairs = await fc.sample(fc.tuple(constraint, version), { seed: SEED, numRuns: 10_000 });
 
   const answers = '"{{ range .Values.pairs }}{{ semverCompare (first .) (last .) }} {{ end }}"';
