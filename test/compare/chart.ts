@@ -1,14 +1,5 @@
 import { createHash } from 'node:crypto';
-import {
-  cpSync,
-  existsSync,
-  globSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { cpSync, existsSync, globSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { load } from 'js-yaml-4';
 import { extract } from 'tar';
@@ -43,14 +34,14 @@ export class Chart {
   readonly #metadata: string;
   #valuesFiles: string[];
 
-  constructor(original: string, root: string, namespace: string) {
+  constructor(original: string, root: string, namespace?: string) {
     this.release = basename(original)
       .toLowerCase()
       .replaceAll(/[^a-z0-9]+/g, '-');
-    this.namespace = namespace;
+    // Both tools get the same namespace, one after the other, because charts write it into their objects.
+    this.namespace = namespace ?? `ns-${this.release}`;
     this.root = root;
     this.path = join(root, 'chart');
-    rmSync(root, { recursive: true, force: true });
     cpSync(original, this.path, { recursive: true, dereference: true });
     this.#metadata = readFileSync(join(this.path, 'Chart.yaml'), 'utf8');
   }

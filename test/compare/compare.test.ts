@@ -15,18 +15,18 @@ const compare = (...args) =>
 
 test('charts that deploy as with Helm pass, and each difference in one that does not is reported', async () => {
   const state = folder();
-  const { status, stdout, stderr } = await compare('--state', state);
+  const { status, stdout, stderr } = await compare('--state', state, '--jobs', '1');
   const lines = (stdout + stderr).trim().split('\n');
 
   expect(lines.filter((line) => !line.startsWith('Intended'))).toEqual([
     'different: different/annotated',
-    '  install: ConfigMap compare/skipped: only Helm has it',
-    '  upgrade: ConfigMap compare/skipped: only Helm has it',
-    '  upgrade: Deployment.apps compare/web: metadata.generation: Helm has 2, Pilotboat has 1 (as before)',
-    '  upgrade: Deployment.apps compare/web: spec.replicas: Helm has 1, Pilotboat has 3 (as before)',
-    '  delete: ConfigMap compare/kept: only Pilotboat has it',
-    'same: same/database',
+    '  install: ConfigMap ns-annotated/skipped: only Helm has it',
+    '  upgrade: ConfigMap ns-annotated/skipped: only Helm has it',
+    '  upgrade: Deployment.apps ns-annotated/web: metadata.generation: Helm has 2, Pilotboat has 1 (as before)',
+    '  upgrade: Deployment.apps ns-annotated/web: spec.replicas: Helm has 1, Pilotboat has 3 (as before)',
+    '  delete: ConfigMap ns-annotated/kept: only Pilotboat has it',
     'same: same/web',
+    'same: same/database',
     '2 same, 1 different, 0 left out',
   ]);
   expect(status).toBe(1);

@@ -11,7 +11,7 @@ import {
 } from './differences.ts';
 import type { Recording } from './helm.ts';
 import { INTENDED, isPilotboatsOwn, isServersOwn } from './intended.ts';
-import type { Rig } from './rig.ts';
+import type { Footprint, Rig } from './rig.ts';
 
 export interface Verdict {
   outcome: 'same' | 'different' | 'left out';
@@ -37,25 +37,30 @@ export async function compare(rig: Rig, chart: Chart, helm: Recording): Promise<
         findings.push(`${step}: Pilotboat fails: ${error}`);
         break;
       }
-      snapshots[step] = await rig.snapshot();
+      snapshots[step] = await rig.snapshot(helm.footprint);
       for (const difference of differencesAfter(step, helm.snapshots, snapshots, helm.rendered)) {
         const rule = INTENDED.find(({ covers }) => covers(difference));
         if (rule) intended.add(rule.name);
         else findings.push(describe(difference));
       }
       if (step === 'delete') continue;
-      const changes = await applyAgain(rig, chart, snapshots[step]);
+      const changes = await applyAgain(rig, chart, snapshots[step], helm.footprint);
       findings.push(...changes.map((change) => `second apply after the ${step}: ${change}`));
     }
   } finally {
-    await rig.wipe();
+    await rig.wipe(helm.footprint);
   }
   const outcome = findings.length > 0 ? 'different' : 'same';
   return { outcome, findings, intended: [...intended].sort(), refused: helm.refused };
 }
 
 /** What a second `apply` changes, by its own account and by the cluster's. */
-async function applyAgain(rig: Rig, chart: Chart, before: Snapshot): Promise<string[]> {
+async function applyAgain(
+  rig: Rig,
+  chart: Chart,
+  before: Snapshot,
+  footprint?: Footprint,
+): Promise<string[]> {
   const { error, result } = await perform(rig, chart, 'upgrade');
   if (error) return [`Pilotboat fails: ${error}`];
   const reported = result.apps[0].changes
@@ -63,7 +68,7 @@ async function applyAgain(rig: Rig, chart: Chart, before: Snapshot): Promise<str
     .map(({ action, object }) => `it reports "${action}" for ${object.kind} ${object.name}`);
   // The record notes each attempt, but a new release would be a change.
   const counts = (object) => !isServersOwn(object) && (!isPilotboatsOwn(object) || object.kind === 'Secret');
-  const [first, second] = [before, await rig.snapshot()].map(({ objects, ran }) => ({
+  const [first, second] = [before, await rig.snapshot(footprint)].map(({ objects, ran }) => ({
     objects: objects.filter(counts),
     ran,
   }));
@@ -75,7 +80,7 @@ async function perform({ dir, kubeconfig }: Rig, chart: Chart, step: Step) {
     step === 'delete' ? ['delete', chart.release, '--yes'] : ['apply', chart.root, '--confirm-prune'];
   const env = { KUBECONFIG: kubeconfig, XDG_CACHE_HOME: join(dir, 'cache') };
   const { status, stdout, stderr } = await pilotboat(
-    [...command, '--no-wait', '--timeout=1m', '-o', 'json'],
+    [...command, '--no-wait', '--timeout=2m', '-o', 'json'],
     { env },
   );
   if (status === 0) return { result: JSON.parse(stdout) };

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { valueAt } from '../../shared/core/json.ts';
 import type { KubeObject } from '../../shared/core/types.ts';
 import type { Difference } from './differences.ts';
@@ -50,6 +51,17 @@ function isAllocated(difference: Difference): boolean {
   }
 }
 
+/** The API server copies the pods' labels to a Job that has none, and with Pilotboat's label it has one. */
+function isCopiedLabel(difference: Difference): boolean {
+  const { object } = difference.helm;
+  return (
+    at(difference, /^metadata\.labels\./) &&
+    object.kind === 'Job' &&
+    Object.keys(difference.pilotboat.object.metadata.labels ?? {}).join() === 'pilotboat.dev/app' &&
+    isDeepStrictEqual(object.metadata.labels, valueAt(object, 'spec', 'template', 'metadata', 'labels'))
+  );
+}
+
 const DATA = ['Namespace', 'CustomResourceDefinition', 'PersistentVolumeClaim', 'PersistentVolume'];
 
 export const INTENDED: Intended[] = [
@@ -58,6 +70,7 @@ export const INTENDED: Intended[] = [
     reason: 'Its label and annotations say which app owns an object, and its state is in `pilotboat-system`',
     covers: (difference) =>
       (onlyOurs(difference) && isPilotboatsOwn(objectOf(difference))) ||
+      isCopiedLabel(difference) ||
       (difference.helm.value === undefined &&
         at(
           difference,

@@ -3,11 +3,14 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync
 import { tmpdir } from 'node:os';
 import { basename, join, relative, resolve } from 'node:path';
 import { Command } from 'commander';
+import pLimit from 'p-limit';
 import { parseJson } from '../../shared/core/json.ts';
+import { nameOf, refOf } from '../../shared/core/ref.ts';
 import { Chart, digestOf, findCharts } from './chart.ts';
 import { compare, type Verdict } from './compare.ts';
-import { recordHelm, type Recording } from './helm.ts';
-import { NAMESPACE, startRig, type Rig } from './rig.ts';
+import { inspect, recordHelm, type Recording } from './helm.ts';
+import { isPilotboatsOwn, isServersOwn } from './intended.ts';
+import { startRig, type Footprint } from './rig.ts';
 
 const program = new Command('npm run compare --')
   .argument('<folder>', 'a chart, or a folder with charts at any depth')
@@ -16,12 +19,13 @@ const program = new Command('npm run compare --')
     'only the charts whose path matches this regular expression',
     (text) => new RegExp(text),
   )
+  .option('--jobs <count>', 'how many charts that keep to their namespace run at once', Number, 2)
   .option('--state <folder>', "keep Helm's side and the verdict of each chart here, and reuse Helm's side")
   .option('--resume', 'with --state: do not compare a chart again that has a verdict')
   .option('--failed', 'with --state: compare only the charts that differed, or have no verdict')
   .option('--helm-only', "with --state: record Helm's side, and stop")
   .parse();
-const { only, state, resume, failed, helmOnly } = program.opts();
+const { only, jobs, state, resume, failed, helmOnly } = program.opts();
 if (!state && (resume || failed || helmOnly))
   program.error('--resume, --failed and --helm-only need --state');
 
@@ -47,42 +51,67 @@ interface Saved {
   verdict?: Verdict;
 }
 
-async function judge(rig: Rig, path: string, name: string): Promise<{ verdict?: Verdict; earlier?: true }> {
+const rig = await startRig(dir);
+const verdicts: Verdict[] = [];
+/** The comparisons that need the whole cluster, which come last. */
+const alone: (() => Promise<void>)[] = [];
+/** For each name that a footprint has, the last comparison that uses it. */
+const users = new Map<string, Promise<void>>();
+
+async function judge(path: string, name: string): Promise<void> {
   const file = join(saved, `${encodeURIComponent(name)}.json`);
   const digest = digestOf(path);
   const last = existsSync(file) ? parseJson<Saved>(readFileSync(file, 'utf8')) : undefined;
   const { helm: recorded, verdict: before } = last?.digest === digest ? last : ({} as Partial<Saved>);
   if (before && (resume || (failed && before.outcome !== 'different')))
-    return { verdict: before, earlier: true };
-  if (recorded && helmOnly) return {};
+    return report(`${name} (from an earlier run)`, before);
+  if (recorded && helmOnly) return;
 
-  const chart = new Chart(path, join(dir, 'source'), NAMESPACE);
-  const helm = recorded ?? (await recordHelm(rig, chart));
-  const verdict = helmOnly && !helm.leftOut ? undefined : await compare(rig, chart, helm);
-  writeFileSync(file, JSON.stringify({ digest, helm, verdict } satisfies Saved));
-  return { verdict };
+  const chart = new Chart(path, mkdtempSync(join(dir, 'source-')), recorded?.namespace);
+  const inspection = recorded ? undefined : await inspect(rig, chart);
+  const { footprint, leftOut } = recorded ?? inspection;
+  const comparison = async (): Promise<void> => {
+    await rig.addNamespace(chart.namespace);
+    const helm = recorded ?? (await recordHelm(rig, chart, inspection));
+    const verdict = helmOnly && !helm.leftOut ? undefined : await compare(rig, chart, helm);
+    writeFileSync(file, JSON.stringify({ digest, helm, verdict } satisfies Saved));
+    rmSync(chart.root, { recursive: true });
+    report(name, verdict);
+  };
+  if (leftOut) await comparison();
+  else if (footprint) await afterOthersIn(footprint, comparison);
+  else alone.push(() => comparison().catch(notCompared(name)));
 }
 
-const verdicts: Verdict[] = [];
-const rig = await startRig(dir);
+function afterOthersIn(
+  { release, namespace, roles }: Footprint,
+  comparison: () => Promise<void>,
+): Promise<void> {
+  const names = [release, namespace, ...roles];
+  const done = Promise.allSettled(names.map((name) => users.get(name))).then(comparison);
+  for (const name of names) users.set(name, done);
+  return done;
+}
+
+const notCompared = (name: string) => (error: Error) =>
+  report(name, { outcome: 'different', findings: [`not compared: ${error.stack}`], intended: [] });
+
+function report(name: string, verdict?: Verdict): void {
+  console.log(`${verdict?.outcome ?? 'recorded'}: ${name}`);
+  if (!verdict) return;
+  verdicts.push(verdict);
+  for (const finding of verdict.findings) console.log(`  ${finding}`);
+  if (verdict.refused) console.log(`  not compared further, because ${verdict.refused}`);
+}
+
 try {
-  for (const { path, name } of charts) {
-    const { verdict, earlier } = await judge(rig, path, name).catch(async (error) => {
-      // If the cluster cannot be cleared either, this ends the run.
-      await rig.wipe();
-      const verdict: Verdict = {
-        outcome: 'different',
-        findings: [`not compared: ${error.stack}`],
-        intended: [],
-      };
-      return { verdict, earlier: false };
-    });
-    console.log(`${verdict?.outcome ?? 'recorded'}: ${name}${earlier ? ' (from an earlier run)' : ''}`);
-    if (!verdict) continue;
-    verdicts.push(verdict);
-    for (const finding of verdict.findings) console.log(`  ${finding}`);
-    if (verdict.refused) console.log(`  not compared further, because ${verdict.refused}`);
-  }
+  await pLimit(jobs).map(charts, ({ path, name }) => judge(path, name).catch(notCompared(name)));
+  const strays = (await rig.snapshot()).objects.filter((one) => !isServersOwn(one) && !isPilotboatsOwn(one));
+  const findings = strays.map((object) => nameOf(refOf(object)));
+  if (strays.length > 0)
+    report('objects that no chart renders', { outcome: 'different', findings, intended: [] });
+  await rig.wipe();
+  for (const comparison of alone) await comparison();
 } finally {
   await rig.stop();
 }

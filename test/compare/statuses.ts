@@ -62,11 +62,13 @@ export function reportSuccess(cluster: Cluster, discovery: Discovery) {
   const loops = Object.entries(SUCCESS).map(([key, statusOf]) => serve(key, statusOf));
 
   return {
-    /** The Jobs and Pods that have run since the last call. */
-    takeFinished(): KubeObject[] {
+    /** The Jobs and Pods that have run since the last call, in one namespace or in all. */
+    takeFinished(namespace?: string): KubeObject[] {
       if (errors.length > 0) throw errors.splice(0)[0];
-      const objects = [...finished.values()];
-      finished.clear();
+      const objects = [...finished.values()].filter(
+        ({ metadata }) => !namespace || metadata.namespace === namespace,
+      );
+      for (const { metadata } of objects) finished.delete(metadata.uid);
       return objects;
     },
     async stop(): Promise<void> {
