@@ -58,8 +58,10 @@ test('a plan cannot read an object that is recorded as sensitive, and a deploy d
 
   const postBuild = { substituteFrom: [{ kind: 'ConfigMap', name: 'url' }] };
   const substituted = await plan(closed, {
-    [`${closed}/pilotboat.yaml`]: JSON.stringify({ apps: [{ name: closed, postBuild }] }),
-    [template('copy')]: configMap('copy', { k: '${k}' }),
+    [`${closed}/pilotboat.yaml`]: JSON.stringify({
+      apps: [{ name: closed, postBuild, helm: { values: { k: '${k}' } } }],
+    }),
+    [template('copy')]: configMap('copy', { k: '{{ .Values.k }}' }),
   });
   expect(substituted).toContain(`${closed}/copy`);
   expect(substituted).not.toMatch(/horse/i);
