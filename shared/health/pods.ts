@@ -62,6 +62,8 @@ function containerTrouble({ name: container, state, lastState }: ContainerStatus
   const last = lastState?.terminated;
   const exit =
     last && `last ended with ${reasonOf({ reason: last.reason, message: `exit code ${last.exitCode}` })}`;
-  const detail = [state?.waiting?.message, exit].filter(Boolean).join('; ');
+  // In a crash loop, the kubelet's message only repeats the names, and would push the exit code out of a title.
+  const message = exit && state?.waiting?.reason === 'CrashLoopBackOff' ? undefined : state?.waiting?.message;
+  const detail = [message, exit].filter(Boolean).join('; ');
   return { container, reason: state?.waiting?.reason ?? 'NotReady', detail };
 }

@@ -27,7 +27,7 @@ export function deployMessage(result: SourceResult, title: string, recovered: st
     ...recoveryLines(recovered),
     ...whatChanged(apps),
   ];
-  return { events: [first, ...others], title, lines };
+  return { events: [first, ...others], title: first === 'recovered' ? `Recovered. ${title}` : title, lines };
 }
 
 export function recoveryLines(apps: string[]): string[] {

@@ -85,7 +85,7 @@ test('by default a channel hears of a failure and its recovery, and of no other 
   for (const content of [config('one'), BROKEN, config('one'), config('two')]) await push(content);
   expect(await heard()).toEqual([
     expect.stringMatching(/^❌ .*Failed: `a.yaml:1/),
-    expect.stringMatching(`^✅ .*\n• Recovered: ${name}\n`),
+    expect.stringMatching(`^✅ .* · Recovered. .*\n• Recovered: ${name}\n`),
   ]);
 });
 

@@ -1,5 +1,7 @@
 // What a reviewer sees of a plan and of a deploy, in the check and in the terminal.
 import { inBrief } from '../../shared/core/images.ts';
+import { refOf } from '../../shared/core/ref.ts';
+import { describeCreations } from '../../shared/plan/describe-creations.ts';
 import { deployReport } from '../../shared/report/check/deploy.ts';
 import { planReport } from '../../shared/report/check/plan.ts';
 import { fieldLines } from '../../shared/report/fields.ts';
@@ -78,6 +80,13 @@ describe("a created object's content", () => {
     }
     expect(viewsOfPlan(plan)[0]).toContain('<details><summary>create <code>ConfigMap');
     expect(planLines([plan]).join('\n')).not.toContain('mode: fast');
+  });
+
+  test('is left out if a value in it came from a Secret', async () => {
+    const change = { action: 'create' };
+    const body = configMap('a');
+    await describeCreations({}, [{ change, desired: { body, ref: refOf(body), sensitive: true } }], []);
+    expect(change).toEqual({ action: 'create' });
   });
 
   test('is bounded, and the check says how much is left out', async () => {

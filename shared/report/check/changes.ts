@@ -103,7 +103,7 @@ export function diffs(changes: AppChange[], tense: Tense, audience: Audience): S
     items.push(
       `_Not shown: the content of ${count(unshown, 'more created object')}. Use_ \`pilotboat render\`.`,
     );
-  return { items, noun: 'diff' };
+  return { head: '### Diffs', items, noun: 'diff' };
 }
 
 function placesOf({ places }: ChangeGroup): string {
