@@ -1,51 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { findInFiles } from '../../cli/import/find.ts';
-import { translate } from '../../cli/import/translate.ts';
-import { loadApps } from '../../shared/config/load.ts';
-import { describeProblem } from '../../shared/core/problem.ts';
 import { writeYaml } from '../../shared/core/yaml/write.ts';
-import { configMap, sourceOf } from '../render/support.ts';
+import { configMap } from '../render/support.ts';
 import { pilotboat } from '../support/cli.ts';
 import { kubectl, uniqueName } from '../support/cluster.ts';
 import { folder } from '../support/files.ts';
-
-const REPO = 'https://git.example.com/acme/deploy.git';
-const object = (apiVersion, kind) => (name, spec, metadata) => ({
-  apiVersion,
-  kind,
-  metadata: { name, namespace: 'ops', ...metadata },
-  spec,
-});
-const application = (name, spec, metadata) =>
-  object('argoproj.io/v1alpha1', 'Application')(
-    name,
-    {
-      project: 'default',
-      destination: { server: 'https://kubernetes.default.svc', namespace: 'web' },
-      syncPolicy: { automated: { prune: true } },
-      ...spec,
-    },
-    metadata,
-  );
-const kustomization = object('kustomize.toolkit.fluxcd.io/v1', 'Kustomization');
-const release = object('helm.toolkit.fluxcd.io/v2', 'HelmRelease');
-const fluxSource = (kind, name, spec) => object('source.toolkit.fluxcd.io/v1', kind)(name, spec);
-
-async function imported(objects, options = {}) {
-  const { found } = await findInFiles(
-    sourceOf({ 'a.yaml': objects.map((item) => writeYaml(item)).join('---\n') }),
-    '',
-  );
-  const { apps, untranslated } = await translate(found, {
-    folder: '',
-    hasNestedFiles: async () => false,
-    ...options,
-  });
-  const source = sourceOf({ [join(options.folder ?? '', 'pilotboat.yaml')]: writeYaml({ apps }) });
-  const loaded = await loadApps({ source, path: options.folder ?? '', defaultApp: 'x' });
-  return { apps, loaded: loaded.apps, notes: untranslated.map(describeProblem) };
-}
+import { application, fluxSource, imported, kustomization, object, release, REPO } from './import-support.ts';
 
 test('an Argo CD Application becomes an app', async () => {
   const helm = {
@@ -91,7 +51,8 @@ test('an Argo CD Application becomes an app', async () => {
       helm: {
         releaseName: 'shop.prod',
         valuesFiles: ['prod.yaml', '../../envs/all.yaml'],
-        values: { image: { repository: 'shop', tag: '2' }, replicas: 3, labels: { 'a.io/b': true } },
+        valuesIn: { kind: 'Application', name: 'shop.prod', namespace: 'ops', path: '../../root/a.yaml' },
+        values: { image: { tag: '2' }, replicas: 3, labels: { 'a.io/b': true } },
       },
       drift: 'heal',
       ignore: [
@@ -103,7 +64,6 @@ test('an Argo CD Application becomes an app', async () => {
     expect.objectContaining({
       path: '.',
       helm: {
-        releaseName: 'cache',
         chart: { repository: 'oci://registry.example.com/charts', name: 'redis', version: '1.2.3' },
         valuesFiles: ['cache/values.yaml'],
       },
@@ -132,6 +92,7 @@ test("Flux's Kustomizations and HelmReleases become apps", async () => {
         path: './apps/',
         sourceRef: git,
         timeout: '2m',
+        prune: true,
         dependsOn: [{ name: 'base' }],
         postBuild: { substituteFrom: [{ kind: 'Secret', name: 'vars' }] },
       }),
@@ -153,7 +114,7 @@ test("Flux's Kustomizations and HelmReleases become apps", async () => {
         chart: { spec: { chart: './charts/own', sourceRef: git, valuesFiles: ['./envs/own.yaml'] } },
       }),
     ],
-    { folder: 'clusters/prod' },
+    { folder: 'clusters/prod', files: { 'infra/a.yaml': configMap('a'), 'apps/b.yaml': configMap('b') } },
   );
   expect(notes).toEqual([]);
   expect(loaded).toMatchObject([
@@ -178,7 +139,7 @@ test("Flux's Kustomizations and HelmReleases become apps", async () => {
       onUnhealthy: 'rollback',
       helm: {
         releaseName: 'shop-web',
-        values: { a: 1 },
+        valuesIn: { kind: 'HelmRelease', name: 'web', namespace: 'ops' },
         chart: { repository: 'https://charts.example.com', name: 'web', version: '1.x' },
       },
     },
@@ -195,11 +156,7 @@ test("Flux's Kustomizations and HelmReleases become apps", async () => {
 test('all that is not carried over is listed', async () => {
   const source = { repoURL: REPO, path: 'a' };
   const objects = [
-    application(
-      'a',
-      { source: { ...source, kustomize: { images: ['a=b'] } }, brandNew: 1, syncPolicy: {} },
-      { finalizers: ['resources-finalizer.argocd.argoproj.io'] },
-    ),
+    application('a', { source: { ...source, kustomize: { version: 'v3' } }, brandNew: 1, syncPolicy: {} }),
     application('ssh', { source: { ...source, repoURL: 'git@git.example.com:acme/deploy' } }),
     application('plugin', { source: { ...source, plugin: { name: 'x' } } }),
     application('broken', { source: { ...source, path: 7 } }),
@@ -213,13 +170,12 @@ test('all that is not carried over is listed', async () => {
     }),
     object('argoproj.io/v1alpha1', 'ApplicationSet')('set', {}),
   ];
-  const { apps, notes } = await imported(objects);
+  const { apps, notes } = await imported(objects, { files: { 'a/a.yaml': configMap('a') } });
   expect(apps.map(({ name }) => name)).toEqual(['a', 'ssh']);
   const expected = [
-    'spec.source.kustomize is not',
+    'spec.source.kustomize.version is not',
     'spec.brandNew is not',
     'is manual',
-    'resources-finalizer',
     'a plugin',
     'not valid',
     'leaves the repository',
@@ -239,12 +195,13 @@ test('the command writes a file that renders, and overwrites none', async () => 
   const cwd = folder({
     'argo/web.yaml': writeYaml(application('web', { source: { repoURL: REPO, path: 'web' } })),
     'argo/template.yaml': 'apiVersion: argoproj.io/v1alpha1\n{{- if .Values.a }}\n',
-    'web/sub/a.yaml': configMap('a'),
+    'web/a.yaml': configMap('a'),
+    'web/sub/b.yaml': configMap('b'),
   });
   const first = await pilotboat(['import', 'argo'], { cwd });
   expect(first).toMatchObject({
     status: 0,
-    stderr: expect.stringMatching(/argo\/template.yaml:\d.*\n.*subfolders of web/),
+    stderr: expect.stringMatching(/argo\/template.yaml:\d/),
   });
   expect((await pilotboat(['render', '.'], { cwd })).stdout).toBe(configMap('a'));
   const written = readFileSync(join(cwd, 'pilotboat.yaml'), 'utf8');
