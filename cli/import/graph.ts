@@ -69,8 +69,9 @@ export async function follow(found: Found[], options: GraphOptions): Promise<Nod
 
 /** An object with a short path is the likelier root. A patch for an object has its kind too, and comes last. */
 function depthOf(body: KubeObject): number {
-  const path = valueAt<string>(body.spec, 'path') ?? valueAt<string>(body.spec, 'source', 'path') ?? '';
-  return isWhole(body) ? `${path}`.replace(/^\.\//, '').split('/').length : Number.MAX_SAFE_INTEGER;
+  const path = valueAt<string>(body.spec, 'path') ?? valueAt<string>(body.spec, 'source', 'path');
+  if (!isWhole(body)) return Number.MAX_SAFE_INTEGER;
+  return path === undefined ? Number.MAX_SAFE_INTEGER - 1 : `${path}`.replace(/^\.\//, '').split('/').length;
 }
 
 function isWhole({ spec }: KubeObject): boolean {
