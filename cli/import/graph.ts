@@ -75,7 +75,8 @@ function depthOf(body: KubeObject): number {
 }
 
 function isWhole({ spec }: KubeObject): boolean {
-  return ['destination', 'generators', 'interval', 'sourceRef', 'chartRef'].some((key) => valueAt(spec, key));
+  const fields = ['destination', 'generators', 'interval', 'sourceRef', 'chartRef', 'chart.spec.sourceRef'];
+  return fields.some((field) => valueAt(spec, ...field.split('.')));
 }
 
 export function ancestry(node: Node): Node[] {
