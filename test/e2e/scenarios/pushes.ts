@@ -82,11 +82,11 @@ scenario(
 );
 
 scenario('a suspended app is skipped with a neutral check, and deploys once it is resumed', async (scene) => {
-  const cli = (verb: string) => pilotboat([verb, scene.name], { env: { USER: 'ana' } });
+  const cli = (verb: string) => pilotboat([verb, scene.name]);
   await scene.deploy(shop());
   expect(await cli('suspend')).toMatchObject({ status: 0 });
   const held = await scene.deploy({ 'web.yaml': web('web:2') }, 'neutral');
-  expect(held.output.summary).toMatch(/suspended.*ana/i);
+  expect(held.output.summary).toMatch(/suspended by admin/);
   expect(await scene.image()).toBe('web:1');
 
   await cli('resume');
