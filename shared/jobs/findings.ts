@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import type { Report } from '../report/report.ts';
 import type { Commit } from '../store/target-state.ts';
 import type { TargetContext } from './context.ts';

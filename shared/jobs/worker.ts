@@ -1,4 +1,4 @@
-import type { SQSBatchResponse, SQSRecord } from 'aws-lambda';
+import type { SQSRecord } from 'aws-lambda';
 import { messageOf, type Problem } from '../core/problem.ts';
 import { TryAgainLater } from '../core/service-errors.ts';
 import { MAX_RECEIVES } from '../providers/aws/contract.ts';

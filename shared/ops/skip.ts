@@ -13,7 +13,7 @@ export async function skip(
   job: AppJob,
   healthNow: () => Promise<CurrentHealth | undefined>,
 ): Promise<AppResult | undefined> {
-  const { session, request, sourceApps, app } = job;
+  const { request, sourceApps, app } = job;
   const record = sourceApps.records.get(app.name);
   if (!record || request.trigger === 'rerun' || record.attempt?.outcome === 'pending') return undefined;
   const { attempt, hold, objects } = record;

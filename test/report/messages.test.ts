@@ -97,7 +97,8 @@ test('drift and stuck objects are told once, the end of drift too, and a rollbac
   const drifted = { ...clean, outcome: 'drifted', objects: [{ object, state: 'changed', fields }] };
   for (const app of [drifted, drifted, clean, clean])
     await announceDrift(context, undefined, [app], app === clean ? {} : { shop: 'digest' });
-  for (const _ of [1, 2]) await announceStuck(context, undefined, { stuck: [{ object, uid: 'u' }] });
+  await announceStuck(context, undefined, { stuck: [{ object, uid: 'u' }] });
+  await announceStuck(context, undefined, { stuck: [{ object, uid: 'u' }] });
   await announceRollback(context, { sha: 'abc' }, 'bo', [], { title: 'Rolled back by bo' });
   expect(await heard()).toEqual([
     expect.stringMatching(/^⚠️ .*1 object drifted\n• shop: ConfigMap shop\/a was changed by kubectl-edit\n/),
