@@ -5,7 +5,6 @@ import { memoized } from '../core/memoized.ts';
 import { Failure, type Problem } from '../core/problem.ts';
 import { isSecret, type Scrubber } from '../core/scrub.ts';
 import { isSecretRef } from '../core/secret.ts';
-import type { Manifest } from '../core/types.ts';
 import { mutate } from '../mutate/mutate.ts';
 import { desiredFrom } from '../plan/desired.ts';
 import { LiveIndex } from '../plan/live-index.ts';
@@ -17,6 +16,7 @@ import { readRelease, type Release } from '../store/releases.ts';
 import { isRollingOut } from '../store/transitions.ts';
 import type { Fingerprint, RecordState } from '../store/types.ts';
 import { refuseMistakenDefaults } from './mistaken-defaults.ts';
+import type { RenderedApp } from './renderer.ts';
 import { expectedProblems } from './result.ts';
 import { hasSameInputs } from './settled.ts';
 import type { AppJob } from './source-apps.ts';
@@ -79,7 +79,7 @@ export async function prepare(
     Object.assign(prepared, { warnings, partial });
     prepared.source = { inputs, digest: await digestOfInputs(request.source, app, inputs) };
     learnSecrets(context.scrubber, rendered);
-    refuseEmpty(app, context.inventory, rendered.manifests);
+    refuseEmpty(app, context.inventory, rendered);
 
     await place(context, rendered.manifests);
     const { manifests, problems } = await mutate(rendered.manifests, { ...context, app });
@@ -126,9 +126,15 @@ async function unfinishedRelease(
   });
 }
 
-function refuseEmpty({ name }: App, inventory: PlanContext['inventory'], manifests: Manifest[]): void {
+function refuseEmpty(
+  { name }: App,
+  inventory: PlanContext['inventory'],
+  { manifests, charts }: RenderedApp,
+): void {
   const hasObjects = inventory.values().some(({ hook, shared }) => !hook && !shared);
   if (!manifests.every(({ body }) => hasObjects && traitsOf(body).hook)) return;
+  // A chart's values may turn everything off, which is harmless while there is nothing to prune.
+  if (charts.length > 0 && !hasObjects) return;
   throw new Failure({
     step: 'plan',
     cause: `the app ${name} renders no objects, so nothing was changed or pruned`,
