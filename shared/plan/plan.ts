@@ -5,6 +5,7 @@ import { Failure, type Problem } from '../core/problem.ts';
 import { bareRef, groupKind } from '../core/ref.ts';
 import { MAX_IN_FLIGHT } from '../kube/client.ts';
 import type { InventoryEntry } from '../store/inventory.ts';
+import { onlyAdopts } from './adoption.ts';
 import { blockedByRemovals, fitLeftoverPvcs, tryCreations } from './creations.ts';
 import { decideFromMetadata, decideWithDryRun } from './decide.ts';
 import { describeCreations } from './describe-creations.ts';
@@ -218,10 +219,10 @@ async function planHooks(
   const installation = { isUpgraded, done: history.installHooksDone, givers, writes, sightingOf };
   work.installHooksDone = await findInstallHooksDone(context, hooks, installation);
   const edited = own.some(({ id }) => context.inventory.get(id)?.wrote !== hookHash(own, id));
-  if (
-    history.hooks === 'owed' ||
-    (history.hooks === 'if-changed' && (edited || changesSomething(work.plan)))
-  ) {
+  // On a first deploy every hook is new to the record, which is no edit. A hand-over between apps is a release.
+  const isAdoption = givers.size === 0 && onlyAdopts(work.plan) && !(edited && history.installed);
+  const changed = !isAdoption && (edited || changesSomething(work.plan));
+  if (history.hooks === 'owed' || (history.hooks === 'if-changed' && changed)) {
     const runs = hooks.flatMap((hook) => runsOf([hook], isUpgraded(hook) ? 'upgrade' : 'install'));
     work.hooks = withSupportRenewed(runs, work.installHooksDone, sightingOf);
   }
