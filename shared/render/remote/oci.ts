@@ -23,21 +23,25 @@ export async function pullChart(http: Http, repository: URL, chart: Wanted): Pro
   return (await registry.get(`blobs/${layer.digest}`, layer.digest)).body;
 }
 
-/** The digest of the manifest that a version or a constraint stands for now. */
+/** The digest of the manifest that a version or a constraint stands for now, as Flux's OCIRepository picks it. */
 export async function chartDigest(http: Http, repository: URL, chart: Wanted): Promise<string> {
-  return `sha256:${hash('sha256', (await manifestOf(http, repository, chart)).manifest.body)}`;
+  // Unlike Helm, Flux considers tags such as v1.2.3.
+  const isCandidate = (tag: string): boolean => isVersionTag(tag.replace(/^v/, ''));
+  const { manifest } = await manifestOf(http, repository, chart, isCandidate);
+  return `sha256:${hash('sha256', manifest.body)}`;
 }
 
 async function manifestOf(
   http: Http,
   repository: URL,
   { name, version, locked }: Wanted,
+  isCandidate = isVersionTag,
 ): Promise<{ registry: Registry; manifest: Answer; picked: string }> {
   const host = repository.host === 'docker.io' ? 'registry-1.docker.io' : repository.host;
   const user = repository.username && `${repository.username}:${repository.password}@`;
   const registry = new Registry(http, new URL(`https://${user}${host}/v2${repository.pathname}${name}/`));
   const digest = /sha256:[0-9a-f]{64}$/.exec(version)?.[0];
-  const picked = digest ?? (locked || isExact(version) ? version : await registry.pick(version));
+  const picked = digest ?? (locked || isExact(version) ? version : await registry.pick(version, isCandidate));
   if (!picked) throw fetchFailure(`${placeOf(repository)} has no version ${version} of the chart ${name}`);
 
   // A tag cannot hold a plus sign, so Helm writes an underscore.
@@ -56,7 +60,7 @@ class Registry {
     this.#base = base;
   }
 
-  async pick(constraint: string): Promise<string | undefined> {
+  async pick(constraint: string, isCandidate: (tag: string) => boolean): Promise<string | undefined> {
     const tags: string[] = [];
     let path: string | undefined = 'tags/list';
     for (let pages = 0; path; pages++) {
@@ -68,7 +72,7 @@ class Registry {
     }
     const versions = tags.map((tag) => tag.replace('_', '+'));
     return pickVersion(
-      versions.filter((version) => version === constraint || isVersionTag(version)),
+      versions.filter((version) => version === constraint || isCandidate(version)),
       constraint,
     );
   }

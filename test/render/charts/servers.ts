@@ -69,10 +69,9 @@ export function registry(repository, archives, login, blobAnswer = (archive, _di
       );
     }
     const mediaType = 'application/vnd.cncf.helm.chart.content.v1.tar+gzip';
-    return (
-      archives[reference] &&
-      JSON.stringify({ layers: [{ mediaType, digest: digestOf(archives[reference]) }] })
-    );
+    const manifestOf = (tag) => JSON.stringify({ layers: [{ mediaType, digest: digestOf(archives[tag]) }] });
+    const tag = tags.find((one) => one === reference || digestOf(manifestOf(one)) === reference);
+    return tag && manifestOf(tag);
   };
 }
 

@@ -1,0 +1,58 @@
+import { hash } from 'node:crypto';
+import { NAMESPACES, SECRETS } from '../../../shared/kube/resources.ts';
+import { testCluster, uniqueName } from '../../support/cluster.ts';
+import { registry, serve } from './servers.ts';
+import { chart, configMap, helm, named, packaged } from './support.ts';
+
+describe('helm.chart.digestInVersion', () => {
+  const LOGIN = { username: 'me', password: 'pw' };
+  const files = {
+    '.helmignore': 'kept.txt\n',
+    'kept.txt': 'kept',
+    'templates/a.yaml': configMap('db', {
+      version: '{{ .Chart.Version | quote }}',
+      file: '{{ .Files.Get "kept.txt" | quote }}',
+    }),
+  };
+
+  test.each([
+    ['v1.2.0', '1.x'],
+    ['1.2.0', '1.2.0'],
+  ])('renders the chart %s, asked for as %s, with the version that Flux gives it', async (tag, version) => {
+    const answer = registry('team/db', { [tag]: packaged('db', tag, files) }, LOGIN);
+    const server = await serve(answer);
+    const manifest = answer({
+      path: `/v2/team/db/manifests/${tag}`,
+      headers: { authorization: 'Bearer t0ken' },
+    });
+    const render = async (more) => {
+      const remote = { repository: `oci://${server.host}/team`, name: 'db', version, ...more };
+      const access = { hosts: [server.host], credentials: async () => LOGIN };
+      return named(await helm({}, { app: { path: undefined, helm: { chart: remote } }, access }), 'db').body
+        .data;
+    };
+
+    expect(await render({ digestInVersion: true })).toEqual({
+      version: `1.2.0+${hash('sha256', manifest).slice(0, 12)}`,
+      file: 'kept',
+    });
+    expect(await render({ version: tag })).toEqual({ version: tag, file: 'kept' });
+  });
+});
+
+test("helm.storageNamespace finds Helm's release outside the app's namespace", async () => {
+  const cluster = testCluster();
+  const storage = uniqueName('storage');
+  await cluster.create(NAMESPACES, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: storage } });
+  const labels = { owner: 'helm', name: storage, status: 'deployed', version: '4' };
+  const metadata = { name: `sh.helm.release.v1.${storage}.v4`, namespace: storage, labels };
+  await cluster.create(SECRETS, { apiVersion: 'v1', kind: 'Secret', metadata });
+  const release = '"{{ .Release.Namespace }} {{ .Release.Revision }} {{ .Release.IsUpgrade }}"';
+  const files = chart('app', { 'templates/a.yaml': configMap('a', { release }) });
+  const render = async (more) =>
+    named(await helm(files, { cluster, app: { helm: { releaseName: storage, ...more } } }), 'a').body.data
+      .release;
+
+  expect(await render({ storageNamespace: storage })).toBe('shop 5 true');
+  expect(await render({})).toBe('shop 1 false');
+});
