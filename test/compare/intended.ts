@@ -133,4 +133,13 @@ export const INTENDED: Intended[] = [
       );
     },
   },
+  {
+    name: "A hook's TTL waits",
+    reason:
+      'A hook Job gets its `ttlSecondsAfterFinished` only once its result is recorded, so never if it is deleted then',
+    covers: (difference) =>
+      difference.id.endsWith('deleted)') &&
+      at(difference, /^spec\.ttlSecondsAfterFinished$/) &&
+      difference.pilotboat.value === undefined,
+  },
 ];
