@@ -16,10 +16,11 @@ import {
 import { isByHand, otherEntries, ourEntry } from '../kube/ssa/managers.ts';
 import { scaleTargetOf } from './desired.ts';
 import { expand, fieldsLeftToOthers, ignoredPaths } from './ignore.ts';
+import { keepRolloutsHash, respelledPaths } from './operator-edits.ts';
 import { CRD_KIND } from './order.ts';
 import type { Desired, PlanContext } from './types.ts';
 
-// An apply overrides other field managers, except on these fields, which an autoscaler or an injector controls.
+// An apply overrides other field managers, except on these fields, which an autoscaler, an injector or an operator controls.
 
 const WEBHOOK_BUNDLES = '/webhooks/*/clientConfig/caBundle';
 const INJECTED: Record<string, string> = {
@@ -34,7 +35,7 @@ export interface Ceded {
   body: KubeObject;
   /** Fields to leave out of the real write and stop owning. The body has them only for the dry run. */
   disown: Member[];
-  /** It gives way to an autoscaler outside the app, which can go without a trace on this object. */
+  /** It gives way to an autoscaler outside the app, or to Argo Rollouts, which can go without a trace on our fields. */
   provisional?: true;
 }
 
@@ -64,6 +65,9 @@ export async function cedeFields(context: PlanContext, desired: Desired, live: K
     if (ownersOf(path).some((owner) => !real || !isByHand(owner))) follow(path, path);
   }
   if (body.kind === 'ClusterRole' && body.aggregationRule) delete body.rules;
+  const inLive = (path: FieldPath): FieldPath | undefined => counterpart(path, body, live);
+  for (const path of respelledPaths(body, live, inLive)) follow(path, inLive(path));
+  if (keepRolloutsHash(body, live)) return { body, disown: [], provisional: true };
 
   const [wanted, found] = [valueAt(body, 'spec', 'replicas'), valueAt(live, 'spec', 'replicas')];
   if (typeof found !== 'number' || !isMap(body.spec)) return { body, disown: [] };
