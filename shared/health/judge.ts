@@ -16,6 +16,7 @@ import {
 import type { Health } from './health.ts';
 import { healthOf, type HealthCheck } from './readiness.ts';
 import type { Subject } from './types.ts';
+import { behindItsWorkload } from './workload-ref.ts';
 
 type Decided = Exclude<Health, { state: 'unreported' }>;
 
@@ -31,6 +32,7 @@ const FIRST_STATUS_MS = 5000;
 /** Decides the health of one wait's subjects: by their status, and by the cluster where that is not enough. */
 export class Assessor {
   readonly #cluster: Cluster;
+  readonly #subjects: Subject[];
   readonly #rules: Map<string, HealthCheck>;
   readonly #deadline: number;
   readonly #lastWrite: number;
@@ -38,6 +40,7 @@ export class Assessor {
 
   constructor(cluster: Cluster, subjects: Subject[], rules: Map<string, HealthCheck>, deadline: number) {
     this.#cluster = cluster;
+    this.#subjects = subjects;
     this.#rules = rules;
     this.#deadline = deadline;
     this.#lastWrite = subjects.reduce((last, { writtenAt }) => Math.max(last, Number(writtenAt) || 0), 0);
@@ -59,7 +62,8 @@ export class Assessor {
   }
 
   async present(subject: Subject, resource: Resource, live: KubeObject): Promise<Assessment> {
-    const health = this.#healthOf(subject, live);
+    const health =
+      (await behindItsWorkload(this.#cluster, live, this.#subjects)) ?? this.#healthOf(subject, live);
     if (health.state === 'unreported') return this.#unreported(resource, live, health.reason);
     const isConventional = !isBuiltIn(resource.group) && !this.#rules.has(groupKind(resource));
     const changedAt = isConventional ? unansweredChangeOf(subject, live) : undefined;

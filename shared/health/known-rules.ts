@@ -14,7 +14,8 @@ function rules(group: string, kinds: string[], rule: Omit<HealthRule, 'group' | 
 }
 
 /** A Rollout's `observedGeneration` is a string. */
-const ROLLOUT_SEEN = 'string(status.observedGeneration) == string(metadata.generation)';
+const ROLLOUT_SEEN =
+  'has(status.observedGeneration) && string(status.observedGeneration) == string(metadata.generation)';
 const PHASE = `'its phase is ' + status.phase + (has(status.message) ? ' (' + status.message + ')' : '')`;
 const PARENT = { holder: 'p' };
 

@@ -42,6 +42,13 @@ export function remedyFor(ref: ObjectRef, live: KubeObject | undefined): string 
   if (kind === 'apps/Deployment' && valueAt(live, 'spec', 'paused')) {
     return `Resume it: kubectl rollout resume deployment ${ref.name} -n ${ref.namespace}`;
   }
+  if (kind === 'argoproj.io/Rollout') {
+    const [phase, rollout] = [valueAt(live, 'status', 'phase'), `${ref.name} -n ${ref.namespace}`];
+    if (phase === 'Paused')
+      return `Promote it with kubectl argo rollouts promote ${rollout}, or raise the timeout.`;
+    if (phase === 'Degraded')
+      return `Deploy a fix, or see why it stopped: kubectl argo rollouts get rollout ${rollout}`;
+  }
   return ref.group.includes('.')
     ? 'Check that its controller runs, and read its log. If it only needs longer, raise the timeout.'
     : 'If it only needs longer, raise the timeout.';
