@@ -47,11 +47,11 @@ export async function readClusterData(
     if (found) return { data, secret: (await isSensitive?.(found)) ?? false };
   } catch (error) {
     if (isTransient(error)) throw error;
-    throw new Failure(problem(`cannot read it: ${messageOf(error)}`));
+    throw new Failure({ ...problem(`cannot read it: ${messageOf(error)}`), mendable: true });
   }
   if (reference.optional) return undefined;
   const remedy = 'Deploy it first, in an app of dependsOn, or mark it optional.';
-  throw new Failure(problem('names it, and it does not exist', remedy));
+  throw new Failure({ ...problem('names it, and it does not exist', remedy), mendable: true });
 }
 
 function decoded(data: ClusterData['data']): ClusterData['data'] {

@@ -101,3 +101,14 @@ test.concurrent('an app that timed out is finished once it has come up', async (
     expect(site.check().conclusion).toBe('success');
   });
 });
+
+test.concurrent('variables from a ConfigMap that comes late are picked up by a retry', async () => {
+  const site = new Installation();
+  const postBuild = { substituteFrom: [{ kind: 'ConfigMap', name: 'variables' }] };
+  const a = { manifests: [configMap('a', { region: '${REGION}' })], postBuild };
+  await site.push({ a, other: [configMap('other')] });
+  expect(site.check().conclusion).toBe('failure');
+  await site.stage.kubectl('apply -f -', [configMap('variables', { REGION: 'north' })]);
+  expect([await site.drift(), site.check().conclusion]).toEqual([true, 'success']);
+  expect((await site.stage.get('ConfigMap', 'a')).data.region).toBe('north');
+});
