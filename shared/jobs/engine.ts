@@ -103,7 +103,8 @@ function occasionOf(
   return {
     seen: new Map(seen.map((one) => [one.app, one])),
     earlier: isAgain ? { changed: last.changed ?? [], spokenFor: last.apps! } : undefined,
-    asked: run.rerun ? 'all' : confirmed,
+    confirmed,
+    rerun: run.rerun && (run.others ? 'others' : 'spokenFor'),
     retry: run.retry,
   };
 }

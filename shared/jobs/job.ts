@@ -33,6 +33,8 @@ export interface DeployJob extends Envelope {
 
 export interface RerunJob extends Press {
   kind: 'rerun';
+  /** It was pressed on the health check. */
+  others?: true;
 }
 
 /** Confirm on a prune check. */

@@ -15,6 +15,7 @@ export function newRun(context: TargetContext, head: Head, job: DeployingJob): T
     check: commit && checkOn(context, commit, undefined, key),
     actor: (isTheirs && job.by) || NOBODY,
     rerun: job.kind === 'rerun' || undefined,
+    others: job.kind === 'rerun' ? job.others : undefined,
     startedAt: Date.now(),
     continuations: 0,
     finished: [],

@@ -90,7 +90,8 @@ async function markRolledBack(
 ): Promise<void> {
   const [before] = await (await context.repo(check.repo)).pastRuns(check);
   const conclusion = before?.conclusion === 'failure' ? 'failure' : 'neutral';
-  const more = 'Not all of this commit is running. Re-run on the newest commit restores it.';
+  const more =
+    'Not all of this commit is running. `pilotboat resume` lifts the pin, and so does Re-run on a check that lists the app.';
   const report = notice(conclusion, `Rolled back by ${by}`, more);
   // The commit's own changes, to other apps, can still be rolled back.
   const point = points.find(({ key }) => key === before?.key);

@@ -56,6 +56,8 @@ function jobFor(target: Target, repo: string, event: HostEvent): Job | undefined
 
   const { check, button, key } = event;
   const [, , kind] = BUTTONS.find(([on, id]) => check === checkName(target.name, on) && id === button) ?? [];
+  if (kind === 'rerun' && check === checkName(target.name, 'health'))
+    return { ...envelope, kind, by, commit, key, others: true };
   if (kind) return { ...envelope, kind, by, commit, key };
   const plan = planOfKey(key);
   const planName = checkName(target.name, 'plan');

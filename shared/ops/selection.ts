@@ -15,8 +15,10 @@ export interface Occasion {
   seen: ReadonlyMap<string, SeenApp>;
   /** Present if this revision has had a run already. */
   earlier?: Pick<Selection, 'changed' | 'spokenFor'>;
-  /** The apps that a person asked for: all with Re-run, and with Confirm those whose prune waits. */
-  asked?: string[] | 'all';
+  /** The apps whose waiting prune a person has confirmed. */
+  confirmed?: string[];
+  /** A person pressed Re-run: on the revision's own check, or on the health check, which has the other apps. */
+  rerun?: 'spokenFor' | 'others';
   /** The failed apps that a drift check wants tried again. */
   retry?: string[];
 }
@@ -45,7 +47,7 @@ export function everyApp({ sourceApps }: SourceJob): Selection {
 
 export async function selectApps(job: SourceJob, occasion: Occasion): Promise<Selection> {
   const { apps, records, siblings } = job.sourceApps;
-  const { seen, earlier, asked = [], retry } = occasion;
+  const { seen, earlier, confirmed = [], rerun, retry } = occasion;
   const found = await Promise.all(apps.map((app) => standingOf({ ...job, app }, seen.get(app.name))));
   const standings = new Map(apps.map(({ name }, index) => [name, found[index]!]));
   const having = (...wanted: Standing[]): App[] => apps.filter((_, index) => wanted.includes(found[index]!));
@@ -53,12 +55,12 @@ export async function selectApps(job: SourceJob, occasion: Occasion): Promise<Se
   const changed = apps.filter(
     ({ name }) => standings.get(name) === 'changed' || earlier?.changed.includes(name),
   );
-  const isAsked = ({ name }: App): boolean => asked === 'all' || asked.includes(name);
+
   const canGoOn = async (app: App): Promise<boolean> =>
     !siblings.dependenciesOf(app).some(({ name }) => standings.get(name) === 'failing') &&
     !(await pinnedDependency({ ...job, app }));
   const takenOver = [...having('unfinished'), ...(await filter(having('waiting'), canGoOn))];
-  const own = [...changed, ...takenOver, ...apps.filter(isAsked)];
+  const own = [...changed, ...takenOver, ...apps.filter(({ name }) => confirmed.includes(name))];
   const spokenFor = new Set([
     ...(earlier?.spokenFor ?? []),
     ...(changed.length === 0 && !earlier ? apps : retry ? [] : own)
@@ -72,11 +74,15 @@ export async function selectApps(job: SourceJob, occasion: Occasion): Promise<Se
     job.session,
     owing.flatMap(({ name }) => records.get(name) ?? []),
   );
+  // The health check is shared by every team, so its Re-run lifts nobody's pin.
+  const isAsked = ({ name }: App): boolean =>
+    confirmed.includes(name) ||
+    (spokenFor.has(name) ? rerun === 'spokenFor' : rerun === 'others' && standings.get(name) !== 'held');
   const workFor = (app: App): 'deploy' | 'retry' | undefined => {
     const { name } = app;
     const standing = standings.get(name)!;
     if (isAsked(app) || ['changed', 'unfinished', 'waiting'].includes(standing)) return 'deploy';
-    const isInCheck = spokenFor.has(name) && !retry;
+    const isInCheck = spokenFor.has(name) && !retry && rerun !== 'others';
     if (standing === 'failing') {
       const isDue = !app.errors && (retry?.includes(name) || (isInCheck && !earlier));
       return isDue && !hasFailedHook(records.get(name)!) && !seen.get(name)?.undone ? 'retry' : undefined;

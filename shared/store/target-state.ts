@@ -66,6 +66,8 @@ export interface TargetRun extends Head {
   check?: Check;
   actor: string;
   rerun?: true;
+  /** The re-run is of the apps on the health check. */
+  others?: true;
   /** The failed apps that a drift check queued it for. */
   retry?: string[];
   /** It retries only apps that the revision's own check does not speak for, and leaves that check as it is. */

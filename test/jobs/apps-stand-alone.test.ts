@@ -67,6 +67,29 @@ test.concurrent(
   },
 );
 
+test.concurrent(
+  'Re-run acts on the apps of its own check, and leaves other pins and hooks alone',
+  async () => {
+    const site = new Installation();
+    await site.push({ dev: config('dev'), pinned: config('pinned'), broken: config('broken') });
+    await site.push({ pinned: config('pinned', '2') });
+    await site.press('rollback');
+    await site.push({ broken: failingHook() });
+    const hook = () => site.stage.uid('Job', 'migrate');
+    const pinned = async () => (await site.stage.get('ConfigMap', 'pinned')).data.n;
+    const first = await hook();
+    await site.push({ dev: config('dev', '2') });
+
+    await site.press('rerun');
+    expect([site.check().conclusion, await hook(), await pinned()]).toEqual(['success', first, '1']);
+
+    await site.press('rerun', site.check('health'));
+    expect(await hook()).not.toBe(first);
+    expect([site.check().conclusion, site.check('health').conclusion]).toEqual(['success', 'failure']);
+    expect(await pinned()).toBe('1');
+  },
+);
+
 test.concurrent('a suspended app makes only its own commit neutral', async () => {
   const site = new Installation();
   await site.push({ a: config('a'), b: config('b') });

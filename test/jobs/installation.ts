@@ -67,9 +67,10 @@ export class Installation {
     }
   }
 
-  press(kind, { sha, repo, key } = this.check()) {
+  press(kind, { sha, repo, key, name } = this.check()) {
+    const others = name.endsWith('/ health') || undefined;
     const delivery = crypto.randomUUID();
-    this.#queue.push({ kind, target: this.name, delivery, by: 'ana', commit: { repo, sha }, key });
+    this.#queue.push({ kind, target: this.name, delivery, by: 'ana', commit: { repo, sha }, key, others });
     return this.drain();
   }
 

@@ -52,6 +52,12 @@ test("another repository's push starts nothing", () => {
   expect(routed('push', { ref: 'refs/heads/main' }, 'acme/deploy-fork')).toEqual([]);
 });
 
+test('Re-run on the health check is for the other apps', () => {
+  const rerun = (name) => jobs('check_run', { action: 'rerequested', ...run(name) });
+  expect(rerun('pilotboat / shop / health')).toMatchObject([{ kind: 'rerun', others: true }]);
+  expect(rerun('pilotboat / shop')[0]).not.toHaveProperty('others');
+});
+
 test('re-running a plan finds its pull request although the event lists none, and says who asked', () => {
   const event = { action: 'rerequested', ...run('pilotboat / next / plan', '7/earlier') };
   expect(jobs('check_run', event)).toMatchObject([{ kind: 'plan', pull: 7, by: 'ana' }]);

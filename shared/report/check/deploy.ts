@@ -30,8 +30,8 @@ const ROLL_BACK: Button = {
   description: 'Restore the release before this one',
 };
 
-export const RERUN_NOTE =
-  '**Re-run** deploys every app of this target again, runs failed hooks again, and lifts pins.';
+const RERUN_NOTE =
+  '**Re-run** deploys the apps above again, runs their failed hooks again, and lifts their pins.';
 
 /** The worst come first. */
 export const OUTCOMES: Record<Outcome, string> = {

@@ -3,7 +3,7 @@ import type { Problem } from '../../core/problem.ts';
 import type { AppResult } from '../../core/result.ts';
 import { isFailure } from '../../ops/result.ts';
 import type { Report } from '../report.ts';
-import { OUTCOMES, RERUN_NOTE, unverifiedSuffix } from './deploy.ts';
+import { OUTCOMES, unverifiedSuffix } from './deploy.ts';
 import { code, page, prose, table, title } from './markdown.ts';
 import { headline, problemSection } from './problems.ts';
 
@@ -48,7 +48,7 @@ export function healthReport(apps: OtherApp[], cluster: string): Report {
         failing.flatMap(({ problems }) => problems),
       ),
       healthy.length > 0 && `${well}.`,
-      first && RERUN_NOTE,
+      first && '**Re-run** deploys these apps again and runs their failed hooks again. It lifts no pin.',
     ]),
   };
 }
