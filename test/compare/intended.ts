@@ -137,9 +137,14 @@ export const INTENDED: Intended[] = [
     name: "A hook's TTL waits",
     reason:
       'A hook Job gets its `ttlSecondsAfterFinished` only once its result is recorded, so never if it is deleted then',
-    covers: (difference) =>
-      difference.id.endsWith('deleted)') &&
-      at(difference, /^spec\.ttlSecondsAfterFinished$/) &&
-      difference.pilotboat.value === undefined,
+    covers: (difference) => {
+      const { id, helm, pilotboat } = difference;
+      if (valueAt(helm.object, 'spec', 'ttlSecondsAfterFinished') === undefined || !isHook(helm.object))
+        return false;
+      // On a Job that stays, adding it is a second generation.
+      return id.endsWith('deleted)')
+        ? at(difference, /^spec\.ttlSecondsAfterFinished$/) && pilotboat.value === undefined
+        : at(difference, /^metadata\.generation$/) && helm.value === 1 && pilotboat.value === 2;
+    },
   },
 ];
