@@ -16,6 +16,12 @@ function rules(group: string, kinds: string[], rule: Omit<HealthRule, 'group' | 
 /** A Rollout's `observedGeneration` is a string. */
 const ROLLOUT_SEEN =
   'has(status.observedGeneration) && string(status.observedGeneration) == string(metadata.generation)';
+/**
+ * If a change lowers the replicas and also changes the pod template, the controller first only scales. It then
+ * reports the old revision as `Healthy` at the new generation, with the old number of replicas.
+ */
+const ROLLOUT_SHRINKS =
+  '(has(status.updatedReplicas) && has(spec.replicas) && status.updatedReplicas > spec.replicas)';
 const PHASE = `'its phase is ' + status.phase + (has(status.message) ? ' (' + status.message + ')' : '')`;
 const PARENT = { holder: 'p' };
 
@@ -34,9 +40,10 @@ export const KNOWN_RULES: HealthRule[] = [
     failed: `${is('Denied')} || ${is('InvalidRequest')} || ${is('Ready', 'False', { reason: 'Failed' })}`,
   }),
   ...rules('argoproj.io', ['Rollout'], {
-    healthy: `${ROLLOUT_SEEN} && status.phase == 'Healthy'`,
+    healthy: `${ROLLOUT_SEEN} && status.phase == 'Healthy' && !${ROLLOUT_SHRINKS}`,
     failed: `${ROLLOUT_SEEN} && status.phase == 'Degraded'`,
-    message: `${ROLLOUT_SEEN} ? ${PHASE} : 'its controller has not yet seen this generation'`,
+    message: `!(${ROLLOUT_SEEN}) ? 'its controller has not yet seen this generation'
+      : status.phase == 'Healthy' ? 'it is being scaled down' : ${PHASE}`,
   }),
   ...rules('argoproj.io', ['AnalysisRun', 'Experiment'], {
     healthy: `status.phase == 'Successful'`,

@@ -42,6 +42,9 @@ export function remedyFor(ref: ObjectRef, live: KubeObject | undefined): string 
   if (kind === 'apps/Deployment' && valueAt(live, 'spec', 'paused')) {
     return `Resume it: kubectl rollout resume deployment ${ref.name} -n ${ref.namespace}`;
   }
+  // A Certificate's own status does not say that its issuer is missing or not ready.
+  if (kind === 'cert-manager.io/Certificate')
+    return `Check that its issuer exists and is ready: kubectl describe certificaterequests -n ${ref.namespace}`;
   if (kind === 'argoproj.io/Rollout') {
     const [phase, rollout] = [valueAt(live, 'status', 'phase'), `${ref.name} -n ${ref.namespace}`];
     if (phase === 'Paused')
