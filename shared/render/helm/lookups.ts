@@ -6,6 +6,7 @@ import { apiVersionOf, type Resource } from '../../kube/discovery.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import type { RenderRequest } from '../types.ts';
 import { ENCODED_MASK, MASK, maskObject } from './mask.ts';
+import { withHelmMarks, type OwnRelease } from './own-marks.ts';
 
 export interface Lookup {
   resource: Resource;
@@ -41,10 +42,11 @@ export class Lookups {
   }
 
   /** The object, or the list. Undefined only where the cluster says that there is no such object. */
-  async answer(lookup: Lookup, masked: boolean): Promise<object | undefined> {
+  async answer(lookup: Lookup, masked: boolean, release: OwnRelease): Promise<object | undefined> {
     const { resource, name } = lookup;
-    const found = await this.find(lookup);
-    const items = masked ? found.map((object) => this.#mask(object, resource)) : found;
+    const items = (await this.find(lookup)).map((object) =>
+      withHelmMarks(masked ? this.#mask(object, resource) : object, release),
+    );
     if (name !== undefined) return items[0];
     return { apiVersion: apiVersionOf(resource), kind: `${resource.kind}List`, metadata: {}, items };
   }

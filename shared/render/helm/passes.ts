@@ -130,7 +130,9 @@ export class ChartPasses {
   }
 
   #answer(masked: boolean): Answer {
-    return (lookup) => this.#lookups!.answer(lookup, masked);
+    const { name, namespace } = this.#setup;
+    const release = { app: this.#job.request.app.name, name, namespace };
+    return (lookup) => this.#lookups!.answer(lookup, masked, release);
   }
 
   #toCome(definitions: Manifest[]): Capabilities['resources'] {

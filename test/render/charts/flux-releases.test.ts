@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { NAMESPACES, SECRETS } from '../../../shared/kube/resources.ts';
+import { CONFIG_MAPS, NAMESPACES, SECRETS } from '../../../shared/kube/resources.ts';
 import { testCluster, uniqueName } from '../../support/cluster.ts';
 import { registry, serve } from './servers.ts';
 import { chart, configMap, helm, named, packaged } from './support.ts';
@@ -55,4 +55,24 @@ test("helm.storageNamespace finds Helm's release outside the app's namespace", a
 
   expect(await render({ storageNamespace: storage })).toBe('shop 5 true');
   expect(await render({})).toBe('shop 1 false');
+});
+
+test("a chart finds Helm's marks on its app's objects, and on no others", async () => {
+  const cluster = testCluster();
+  const namespace = uniqueName('marks');
+  await cluster.create(NAMESPACES, { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace } });
+  const data = {};
+  for (const name of ['shop', 'other']) {
+    const metadata = { name, namespace, labels: { 'pilotboat.dev/app': name } };
+    await cluster.create(CONFIG_MAPS, { apiVersion: 'v1', kind: 'ConfigMap', metadata });
+    data[name] = [
+      `"{{ with (lookup "v1" "ConfigMap" .Release.Namespace "${name}").metadata }}`,
+      '{{ dig "labels" "app.kubernetes.io/managed-by" "" . }}/',
+      '{{ dig "annotations" "meta.helm.sh/release-namespace" "" . }}/',
+      '{{ dig "annotations" "meta.helm.sh/release-name" "" . }}{{ end }}"',
+    ].join('');
+  }
+  const files = chart('app', { 'templates/a.yaml': configMap('a', data) });
+  const rendered = await helm(files, { cluster, app: { namespace, helm: { releaseName: 'web' } } });
+  expect(named(rendered, 'a').body.data).toEqual({ shop: `Helm/${namespace}/web`, other: '//' });
 });
