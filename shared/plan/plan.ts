@@ -220,7 +220,7 @@ async function planHooks(
   work.installHooksDone = await findInstallHooksDone(context, hooks, installation);
   const edited = own.some(({ id }) => context.inventory.get(id)?.wrote !== hookHash(own, id));
   // On a first deploy every hook is new to the record, which is no edit. A hand-over between apps is a release.
-  const isAdoption = givers.size === 0 && onlyAdopts(work.plan) && !(edited && history.installed);
+  const isAdoption = givers.size === 0 && onlyAdopts(work.plan, sightingOf) && !(edited && history.installed);
   const changed = !isAdoption && (edited || changesSomething(work.plan));
   if (history.hooks === 'owed' || (history.hooks === 'if-changed' && changed)) {
     const runs = hooks.flatMap((hook) => runsOf([hook], isUpgraded(hook) ? 'upgrade' : 'install'));

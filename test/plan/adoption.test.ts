@@ -47,3 +47,17 @@ test.each([
   const { hooks } = await stage.plan([...objects, migrate], ADOPT);
   expect(hooks).toMatchObject([{ phase: 'pre', object: { name: 'migrate' } }]);
 });
+
+test.each([
+  ['the helm command', {}, 1],
+  ['Flux', { 'helm.toolkit.fluxcd.io/name': 'shop' }, 0],
+])(
+  'adopting an unchanged Helm release of %s runs hooks only as that tool would',
+  async (_, labels, count) => {
+    const stage = new Stage();
+    const metadata = { labels, annotations: { 'meta.helm.sh/release-name': 'shop' } };
+    await stage.kubectl('apply -f -', [namespace(stage.name)]);
+    await stage.kubectl('apply --server-side --field-manager=helm -f -', [settings('1', metadata)]);
+    expect((await stage.plan([settings('1'), migrate], { adopt: {} })).hooks).toHaveLength(count);
+  },
+);

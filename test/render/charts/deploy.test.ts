@@ -101,10 +101,9 @@ test.each(['true', 'false'])(
 
     await app.deploy({}, { overrides: { adopt: {} } });
     expect(await uids()).toEqual(before);
-    expect(await app.get('ConfigMap', 'upgraded-true')).toBeUndefined();
+    expect(await app.get('ConfigMap', 'upgraded-true')).toBeDefined();
 
     await app.deploy({ 'app/values.yaml': 'extra: false\n' });
-    expect(await app.get('ConfigMap', 'upgraded-true')).toBeDefined();
     expect((await app.get('ConfigMap', 'settings')).data).toEqual({ kept: 'a' });
     expect((await app.get('Deployment', 'web', 'apps')).spec.minReadySeconds).toBeUndefined();
     expect(await uids()).toEqual(before);
