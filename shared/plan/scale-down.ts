@@ -62,8 +62,8 @@ interface Shrinkage {
 /** Takes out of a write any scale-down that would delete PVCs. It throws a refusal as a `Failure`. */
 export async function guardScaleDown(context: PlanContext, write: Write): Promise<GuardedWrite> {
   const shrinkage = await shrinkageOf(context, write);
-  const fromGit = shrinkage && (await isAskedByGit(context, write));
-  if (!shrinkage || (fromGit && !shrinkage.losesPvcs)) return { write };
+  if (!shrinkage || (context.policy.fromGit && !shrinkage.losesPvcs)) return { write };
+  const fromGit = await isAskedByGit(context, write);
   const { desired } = write;
   const first = await withRange(context, write, shrinkage);
   if (!fromGit) {

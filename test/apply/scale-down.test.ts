@@ -106,6 +106,15 @@ describe('a scale-down in git', () => {
     expect([result.outcome, (await specOf(stage)).replicas]).toEqual(['unhealthy', 2]);
   });
 
+  test.concurrent('undoes a scale-up by hand once git lifts the policy', async () => {
+    const stage = new Stage();
+    await stage.deployed([db(1)]);
+    await stage.patch('StatefulSet', 'db', { spec: { replicas: 2 } });
+    await eventually(async () => expect(await pvcsOf(stage)).toHaveLength(2));
+    await stage.deployed([db(1, { whenScaled: 'Retain' })]);
+    expect([(await specOf(stage)).replicas, await pvcsOf(stage)]).toEqual([1, ['data-db-0', 'data-db-1']]);
+  });
+
   test.concurrent('is an ordinary update if the same commit lifts the policy', async () => {
     const stage = new Stage();
     await stage.deployed([db(2)]);
