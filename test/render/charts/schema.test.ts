@@ -37,7 +37,10 @@ describe('a schema that refers to other documents', () => {
         { 'size.json': '{"type": "string"}', 'values.yaml': 'size: 1' },
       );
     expect(await problemsOf(helm(naming('size.json')))).toMatchObject([
-      { origin: { file: 'app/values.yaml' }, details: expect.arrayContaining([expect.stringContaining('want string')]) },
+      {
+        origin: { file: 'app/values.yaml' },
+        details: expect.arrayContaining([expect.stringContaining('want string')]),
+      },
     ]);
     const outside = join(folder({ 'any.json': '{}' }), 'any.json');
     expect((await problemsOf(helm(naming(`file://${outside}`))))[0].cause).toContain('not in the chart');
