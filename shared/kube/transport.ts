@@ -45,6 +45,7 @@ export class Transport {
   #session: Promise<http2.ClientHttp2Session | undefined> | undefined;
   #agent: Agent | undefined;
   #lastUsed = 0;
+  #closed = false;
 
   constructor(server: string) {
     this.#url = new URL(server);
@@ -57,7 +58,9 @@ export class Transport {
     const outgoing = { ...request, path, headers: { ...credentials.headers, ...request.headers } };
     const direct = this.#url.protocol === 'https:' && !credentials.proxy;
     const session = direct ? await (this.#session ??= this.#connect(credentials)) : undefined;
-    return session ? sendHttp2(session, outgoing) : this.#sendHttp1(outgoing, credentials);
+    const response = session ? sendHttp2(session, outgoing) : this.#sendHttp1(outgoing, credentials);
+    // Work can outlive a failed command. Its connection would keep the process alive until the server dropped it.
+    return this.#closed ? response.finally(() => this.reconnect()) : response;
   }
 
   /** Makes the next request open a new connection. Requests under way finish on the old one. */
@@ -70,6 +73,7 @@ export class Transport {
   }
 
   close(): void {
+    this.#closed = true;
     this.reconnect();
     this.#agent?.destroy();
   }
