@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { findTool } from '../../shared/render/tools/run.ts';
 import { chart, configMap, packaged } from '../render/charts/support.ts';
 import { pilotboat } from '../support/cli.ts';
+import { startOwnCluster } from '../support/cluster.ts';
 import { folder, writeFiles } from '../support/files.ts';
 import { namespace, object, widgetCrd } from '../support/objects.ts';
 import { changesOf, Stage, yaml } from '../support/stage.ts';
@@ -82,7 +83,8 @@ test('the release of a rollback is not taken for that of the current inputs', as
 });
 
 test('what a chart looks up is an input, but for its own objects as they were written', async () => {
-  const stage = new Stage();
+  // A chart that looks things up has the cluster's APIs as an input, and other test files install CRDs.
+  const stage = new Stage({}, (await startOwnCluster({ controllers: false })).kubeconfig);
   const read = (kind, name) =>
     `{{ dig "data" "key" "" (lookup "v1" "${kind}" .Release.Namespace "${name}") }}`;
   const facts = configMap('facts', { is: `"${read('ConfigMap', 'theirs')}"` });
