@@ -59,7 +59,9 @@ export async function startRig(dir: string) {
 
   async function added(footprint?: Footprint) {
     const { keys } = await keysCreated(etcdUrl, revision + 1);
-    const wanted = keys.filter((key) => !ownKeys.has(key) && isWithin(footprint, key));
+    // The API server may make its own Service some seconds after it is ready.
+    const isOwn = (key: string): boolean => ownKeys.has(key) || key.endsWith('/default/kubernetes');
+    const wanted = keys.filter((key) => !isOwn(key) && isWithin(footprint, key));
     const discovery = wanted.every((key) => locate(builtIn, key)) ? builtIn : await cluster.discover(true);
     return wanted.map((key) => ({ key, ...locate(discovery, key) }));
   }
