@@ -1,5 +1,6 @@
 import { coversNamespace, outsideScope, type Scope } from '../../config/scope.ts';
 import { isMap } from '../../core/json.ts';
+import { isSecretRef } from '../../core/secret.ts';
 import type { KubeObject } from '../../core/types.ts';
 import type { Cluster } from '../../kube/cluster.ts';
 import { apiVersionOf, type Resource } from '../../kube/discovery.ts';
@@ -64,9 +65,9 @@ export class Lookups {
   }
 
   #mask(object: KubeObject, resource: Resource): KubeObject {
-    if (!this.withheld.has(object)) return isSecret(resource) ? mask(object) : object;
+    if (!this.withheld.has(object)) return isSecretRef(resource) ? mask(object) : object;
     // A Secret's data must stay base64.
-    return isSecret(resource) ? { ...maskObject(object), data: mask(object).data } : maskObject(object);
+    return isSecretRef(resource) ? { ...maskObject(object), data: mask(object).data } : maskObject(object);
   }
 
   async #read({ resource, namespace, name }: Lookup): Promise<KubeObject[]> {
@@ -81,9 +82,9 @@ export class Lookups {
     const refusal = !isCutDown && outsideScope(scope, { ...resource, namespace, name: name ?? '' });
     if (refusal) throw new OutsideScope(refusal);
 
-    this.askedForSecret ||= isSecret(resource);
+    this.askedForSecret ||= isSecretRef(resource);
     const found = (await this.#fetch({ resource, namespace, name })).filter(isInScope);
-    if (isSecret(resource)) found.flatMap(valuesOf).forEach((value) => this.secrets.add(value));
+    if (isSecretRef(resource)) found.flatMap(valuesOf).forEach((value) => this.secrets.add(value));
     const verdicts = await Promise.all(found.map(this.#mustWithhold));
     found.filter((_, index) => verdicts[index]).forEach((object) => this.withheld.add(object));
     return found;
@@ -100,10 +101,6 @@ export class Lookups {
       throw error;
     }
   }
-}
-
-function isSecret({ group, kind }: Resource): boolean {
-  return group === '' && kind === 'Secret';
 }
 
 function valuesOf({ data }: KubeObject): string[] {
