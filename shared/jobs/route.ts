@@ -4,14 +4,16 @@ import { branchOf, reposOf } from '../config/target.ts';
 import type { HostEvent } from '../providers/git-host.ts';
 import { asideName, checkName, planOfKey, type CheckKind, type Job } from './job.ts';
 
+type Asked = Pick<Extract<Job, { by: string }>, 'kind'> & { others?: true };
+
 /** The job that each button asks for, by the kind of check that it is on. */
-const BUTTONS: [check: CheckKind | undefined, button: string, job: Extract<Job, { by: string }>['kind']][] = [
-  [undefined, 'rerun', 'rerun'],
-  [undefined, 'rollback', 'rollback'],
-  ['health', 'rerun', 'rerun'],
-  ['drift', 'rerun', 'scan'],
-  ['drift', 'heal', 'heal'],
-  ['prune', 'confirm', 'confirm'],
+const BUTTONS: [check: CheckKind | undefined, button: string, job: Asked][] = [
+  [undefined, 'rerun', { kind: 'rerun' }],
+  [undefined, 'rollback', { kind: 'rollback' }],
+  ['health', 'rerun', { kind: 'rerun', others: true }],
+  ['drift', 'rerun', { kind: 'scan' }],
+  ['drift', 'heal', { kind: 'heal' }],
+  ['prune', 'confirm', { kind: 'confirm' }],
 ];
 
 /** The work that an event of a git host asks for. */
@@ -55,10 +57,8 @@ function jobFor(target: Target, repo: string, event: HostEvent): Job | undefined
   if (event.type === 'rerun-all') return { ...envelope, kind: 'rerun', by, commit };
 
   const { check, button, key } = event;
-  const [, , kind] = BUTTONS.find(([on, id]) => check === checkName(target.name, on) && id === button) ?? [];
-  if (kind === 'rerun' && check === checkName(target.name, 'health'))
-    return { ...envelope, kind, by, commit, key, others: true };
-  if (kind) return { ...envelope, kind, by, commit, key };
+  const [, , asked] = BUTTONS.find(([on, id]) => check === checkName(target.name, on) && id === button) ?? [];
+  if (asked) return { ...envelope, ...asked, by, commit, key };
   const plan = planOfKey(key);
   const planName = checkName(target.name, 'plan');
   const isPlanCheck = plan && [planName, asideName(planName, plan.pull)].includes(check);
